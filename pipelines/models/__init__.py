@@ -1,0 +1,1 @@
+"""The detector. Importing any module here loads PyTorch."""

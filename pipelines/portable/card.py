@@ -1,0 +1,57 @@
+"""What travels with a network's weights."""
+
+from typing import Any, Dict, List, NamedTuple, Optional, Tuple
+
+import numpy as np
+
+from .boxes import Detections
+from .postprocess import MAX_DETECTIONS, MIN_SCORE, NMS_IOU, postprocess
+from .preprocess import letterbox
+from .rig import Rig
+from .thermal import ThermalMapping
+
+
+class ModelCard(NamedTuple):
+    """`cameras` are those the network reads; `optional_cameras` are those it was trained to do without."""
+
+    classes: List[str]
+    input_wh: Tuple[int, int]
+    strides: List[int]
+    cameras: List[str]
+    optional_cameras: List[str]
+    thermal_mapping: ThermalMapping
+    min_score: float = MIN_SCORE
+    nms_iou: float = NMS_IOU
+    max_detections: int = MAX_DETECTIONS
+
+    def to_dict(self) -> Dict[str, Any]:
+        return dict(self._asdict(), thermal_mapping=self.thermal_mapping.to_dict())
+
+    @classmethod
+    def from_dict(cls, values: Dict[str, Any]) -> "ModelCard":
+        card = cls(**values)
+        mapping = ThermalMapping.from_dict(values["thermal_mapping"])
+        return card._replace(input_wh=(card.input_wh[0], card.input_wh[1]), thermal_mapping=mapping)
+
+    def align(
+        self, rig: Rig, rgb: Optional[np.ndarray], thermal: Optional[np.ndarray]
+    ) -> Tuple[np.ndarray, np.ndarray]:
+        """Raw frames to aligned uint8 (h, w, 3) and (h, w). One absent camera becomes black."""
+        if thermal is not None:
+            thermal = rig.warp(self.thermal_mapping(thermal), "thermal")
+        if rgb is not None:
+            rgb = rig.warp(rgb, "rgb")
+            return rgb, np.zeros(rgb.shape[:2], np.uint8) if thermal is None else thermal
+        assert thermal is not None
+        return np.zeros((*thermal.shape, 3), np.uint8), thermal
+
+    def network_input(self, rgb: np.ndarray, thermal: np.ndarray) -> Tuple[np.ndarray, np.ndarray]:
+        """Aligned frames to uint8 (H, W, 3) and (H, W, 1) at the network's size."""
+        return letterbox(rgb, self.input_wh), letterbox(thermal, self.input_wh)
+
+    def detections(self, boxes: np.ndarray, scores: np.ndarray, frame_wh: Tuple[int, int]) -> Detections:
+        """One frame's network output to detections in the aligned frame."""
+        width, height = self.input_wh
+        sizes = [-(-width // stride) * -(-height // stride) for stride in self.strides]
+        limits = self.min_score, self.nms_iou, self.max_detections
+        return postprocess(boxes, scores, sizes, frame_wh, self.input_wh, *limits)

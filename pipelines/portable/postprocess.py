@@ -1,0 +1,48 @@
+"""From the network's dense output to a frame's detections."""
+
+from typing import Sequence
+
+import cv2
+import numpy as np
+
+from .boxes import Detections, clip, to_xywh
+from .preprocess import box_scale
+
+MIN_SCORE = 0.05
+NMS_IOU = 0.6
+MAX_DETECTIONS = 100
+CANDIDATES_PER_LEVEL = 1000
+
+
+def suppress(found: Detections, iou: float = NMS_IOU, limit: int = MAX_DETECTIONS) -> Detections:
+    """Non-maximum suppression within each class."""
+    kept = [np.zeros(0, np.int64)]
+    for label in np.unique(found.labels):
+        (members,) = np.nonzero(found.labels == label)
+        boxes = to_xywh(found.boxes[members].astype(np.float64)).tolist()
+        chosen = cv2.dnn.NMSBoxes(boxes, found.scores[members].tolist(), 0, iou)
+        kept.append(members[np.asarray(chosen, np.int64).ravel()])
+    keep = np.concatenate(kept)
+    return found.select(keep[np.argsort(-found.scores[keep], kind="mergesort")[:limit]])
+
+
+def postprocess(
+    boxes: np.ndarray,
+    scores: np.ndarray,
+    level_sizes: Sequence[int],
+    frame_wh: Sequence[int],
+    input_wh: Sequence[int],
+    min_score: float = MIN_SCORE,
+    iou: float = NMS_IOU,
+    limit: int = MAX_DETECTIONS,
+) -> Detections:
+    """Take one frame's `boxes` (points, 4) and `scores` (points, classes) to the aligned frame's pixels."""
+    flat, classes = scores.ravel(), scores.shape[1]
+    above = np.flatnonzero(flat > min_score)
+    levels = np.split(above, np.searchsorted(above, np.cumsum(level_sizes)[:-1] * classes))
+    best = np.concatenate(
+        [at[np.argsort(-flat[at], kind="mergesort")[:CANDIDATES_PER_LEVEL]] for at in levels]
+    )
+    corners = clip(boxes[best // classes].astype(np.float32) / box_scale(frame_wh, input_wh), frame_wh)
+    found = Detections(corners, flat[best].astype(np.float32), best % classes)
+    return suppress(found.select((corners[:, 2:] > corners[:, :2]).all(axis=1)), iou, limit)

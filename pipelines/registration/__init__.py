@@ -1,0 +1,1 @@
+"""Estimating and checking the transform between the cameras."""

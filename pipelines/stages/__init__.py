@@ -1,0 +1,1 @@
+"""One module a stage: spec in, artifact out."""

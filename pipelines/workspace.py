@@ -1,0 +1,103 @@
+"""Artifacts: folders that are reused only while their settings and inputs match their manifest."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import orjson
+from filelock import FileLock, Timeout
+
+from pipelines import progress
+from pipelines.files import check_format, read_json, to_json, write_json
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Hold `folder` against other processes. Re-entrant; the system frees it when its holder dies."""
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder.resolve() / ".lock", is_singleton=True)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        progress.say(f"Waiting for another rgbt command that is using {folder}")
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def differences(old: Any, new: Any, prefix: str = "") -> list[str]:
+    """The dotted keys at which two nested settings differ."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        keys = sorted(old.keys() | new.keys())
+        return [found for key in keys for found in differences(old.get(key), new.get(key), f"{prefix}{key}.")]
+    return [] if old == new else [prefix.rstrip(".")]
+
+
+@dataclass(frozen=True)
+class Artifact:
+    """A stage's output folder. `settings` are plain values; `inputs` maps a name to a fingerprint."""
+
+    folder: Path
+
+    def manifest(self) -> dict[str, Any] | None:
+        path = self.folder / MANIFEST
+        if not path.is_file():
+            return None
+        manifest: dict[str, Any] = read_json(path)
+        check_format(path, manifest.get("format") if isinstance(manifest, dict) else None, FORMAT_VERSION)
+        return manifest
+
+    def stale(self, settings: dict[str, Any], inputs: dict[str, str]) -> str | None:
+        """Why the artifact must be made again, or None if it is fresh."""
+        manifest = self.manifest()
+        if manifest is None:
+            return "not made yet"
+        changed = differences(manifest["settings"], orjson.loads(to_json(settings)))
+        if changed := changed + differences(manifest["inputs"], inputs):
+            return f"{', '.join(changed)} changed"
+        for name, size in manifest["files"].items():
+            if not (self.folder / name).is_file() or (self.folder / name).stat().st_size != size:
+                return f"{name} is missing or was altered"
+        return None
+
+    def ensure(
+        self, settings: dict[str, Any], inputs: dict[str, str], build: Callable[[Path], dict[str, Any]]
+    ) -> dict[str, Any]:
+        """Return the stored result, first calling `build(empty_folder)` if the artifact is stale.
+
+        The result gains `reused`. To read the files afterwards, hold `locked(folder)` around both.
+        """
+        with locked(self.folder):
+            reason = self.stale(settings, inputs)
+            if reason:
+                progress.say(f"{self.folder.name}: running ({reason})")
+                scratch = self.folder / ".partial"
+                shutil.rmtree(scratch, ignore_errors=True)
+                scratch.mkdir()
+                try:
+                    self._publish(scratch, {"settings": settings, "inputs": inputs, "result": build(scratch)})
+                finally:
+                    shutil.rmtree(scratch, ignore_errors=True)
+            return {**read_json(self.folder / MANIFEST)["result"], "reused": reason is None}
+
+    def _publish(self, scratch: Path, manifest: dict[str, Any]) -> None:
+        """Swap in the new files, manifest last, removing only what the old manifest lists."""
+        for name in (self.manifest() or {}).get("files", {}):
+            if (self.folder / name).resolve().is_relative_to(self.folder.resolve()):
+                (self.folder / name).unlink(missing_ok=True)
+        (self.folder / MANIFEST).unlink(missing_ok=True)
+        files = {}
+        for path in sorted(path for path in scratch.rglob("*") if path.is_file()):
+            name = path.relative_to(scratch).as_posix()
+            files[name] = path.stat().st_size
+            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            path.replace(self.folder / name)
+        write_json(self.folder / MANIFEST, {"format": FORMAT_VERSION, **manifest, "files": files})

@@ -1,0 +1,5 @@
+"""`python -m rgbt_cli`."""
+
+from rgbt_cli.app import main
+
+main()

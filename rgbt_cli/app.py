@@ -1,0 +1,42 @@
+"""The entry point."""
+
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+from pipelines import __version__
+from rgbt_cli.options import as_command
+
+COMMANDS = (
+    *("init", "check", "register", "split", "train", "eval", "compare", "visualize", "bench"),
+    *("export", "predict", "run", "demo", "reproduce", "status", "doctor"),
+)
+app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False, no_args_is_help=True)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"rgbt {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """From a fixed RGB + thermal camera pair to a deployed object detector."""
+
+
+for _name in COMMANDS:
+    if not find_spec(f"rgbt_cli.commands.{_name}"):
+        continue
+    _module = import_module(f"rgbt_cli.commands.{_name}")
+    app.command(_name)(as_command(_module.command, _module.display))
+
+
+def main() -> None:
+    app(prog_name="rgbt")
