@@ -4,11 +4,20 @@ from typing import Any, Dict, List, NamedTuple, Optional, Tuple
 
 import numpy as np
 
+from ..errors import InputError
 from .boxes import Detections
 from .postprocess import MAX_DETECTIONS, MIN_SCORE, NMS_IOU, postprocess
-from .preprocess import letterbox
+from .preprocess import letterbox, shifted
 from .rig import Rig
 from .thermal import ThermalMapping
+
+
+class Prepared(NamedTuple):
+    """One pair at the network's size, and the size of the aligned frame that it came from."""
+
+    rgb: np.ndarray
+    thermal: np.ndarray
+    frame_wh: Tuple[int, int]
 
 
 class ModelCard(NamedTuple):
@@ -48,6 +57,24 @@ class ModelCard(NamedTuple):
     def network_input(self, rgb: np.ndarray, thermal: np.ndarray) -> Tuple[np.ndarray, np.ndarray]:
         """Aligned frames to uint8 (H, W, 3) and (H, W, 1) at the network's size."""
         return letterbox(rgb, self.input_wh), letterbox(thermal, self.input_wh)
+
+    def prepare(
+        self, rig: Rig, rgb: Optional[np.ndarray], thermal: Optional[np.ndarray], shift: int = 0
+    ) -> Prepared:
+        """Raw frames to the network's input. `shift` moves thermal right by that many aligned pixels."""
+        rgb, thermal = self.align(rig, rgb, thermal)
+        (height, width), (thermal_height, thermal_width) = rgb.shape[:2], thermal.shape[:2]
+        if (width, height) != (thermal_width, thermal_height):
+            raise InputError(
+                f"The RGB frame is {width}x{height} and the thermal frame {thermal_width}x{thermal_height}, "
+                "but this model's rig takes aligned pairs of equal size.",
+                "Run `rgbt register` on these cameras, and pass its rigs.json with --rigs.",
+            )
+        rgb, thermal = self.network_input(rgb, shifted(thermal, shift))
+        return Prepared(rgb, thermal, (width, height))
+
+    def works_without(self, camera: str) -> bool:
+        return camera not in self.cameras or (camera in self.optional_cameras and len(self.cameras) > 1)
 
     def detections(self, boxes: np.ndarray, scores: np.ndarray, frame_wh: Tuple[int, int]) -> Detections:
         """One frame's network output to detections in the aligned frame."""

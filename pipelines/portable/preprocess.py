@@ -27,3 +27,12 @@ def letterbox(image: np.ndarray, input_wh: Sequence[int]) -> np.ndarray:
         image = cv2.resize(image, (width, height), interpolation=method)
     padded = cv2.copyMakeBorder(image, 0, input_wh[1] - height, 0, input_wh[0] - width, cv2.BORDER_CONSTANT)
     return padded.reshape(input_wh[1], input_wh[0], -1)
+
+
+def shifted(image: np.ndarray, pixels: int) -> np.ndarray:
+    """Move an image right, or left if `pixels` is negative, and fill the gap with black."""
+    if not pixels:
+        return image
+    moved = np.roll(image, pixels, axis=1)
+    moved[:, slice(pixels) if pixels > 0 else slice(pixels, None)] = 0
+    return moved
