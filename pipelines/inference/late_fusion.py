@@ -10,9 +10,9 @@ import numpy as np
 from pipelines.errors import InputError
 from pipelines.inference.model import Frame, Model
 from pipelines.portable.boxes import Detections, ious
+from pipelines.portable.network import CAMERAS
 from pipelines.portable.rig import Rig
 
-CAMERAS = ("rgb", "thermal")
 SAME_OBJECT_IOU = 0.5
 
 

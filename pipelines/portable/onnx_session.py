@@ -2,11 +2,12 @@
 
 import os
 from types import ModuleType
-from typing import Any, List, Tuple
+from typing import Any, List
 
 import numpy as np
 
 from ..errors import InputError, RgbtError
+from .network import Outputs, pair_by_pair
 
 CUDA = "CUDAExecutionProvider"
 
@@ -42,13 +43,10 @@ class OnnxSession:
             raise InputError(
                 "ONNX Runtime found no CUDA device.", "Install onnxruntime-gpu, or use --device cpu."
             )
-        self._dtype = np.uint8 if self._session.get_inputs()[0].type == "tensor(uint8)" else np.float32
+        dtypes = {"tensor(uint8)": np.uint8, "tensor(float)": np.float32}
+        self._inputs = {each.name: dtypes[each.type] for each in self._session.get_inputs()}
 
-    def __call__(self, rgb: np.ndarray, thermal: np.ndarray) -> Tuple[np.ndarray, np.ndarray]:
-        rgb, thermal = (np.ascontiguousarray(frames, self._dtype) for frames in (rgb, thermal))
-        found = [
-            self._session.run(["boxes", "scores"], {"rgb": a[None], "thermal": b[None]})
-            for a, b in zip(rgb, thermal)
-        ]
-        boxes, scores = zip(*found)
-        return np.concatenate(boxes), np.concatenate(scores)
+    def __call__(self, rgb: np.ndarray, thermal: np.ndarray) -> Outputs:
+        return pair_by_pair(
+            lambda feed: self._session.run(["boxes", "scores"], feed), self._inputs, rgb, thermal
+        )

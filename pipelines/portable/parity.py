@@ -1,11 +1,11 @@
 """Whether two ways of running a network agree."""
 
-from typing import Any, Callable, Dict, NamedTuple, Sequence, Tuple
+from typing import Any, Callable, Dict, NamedTuple, Sequence
 
 import numpy as np
 
-Outputs = Tuple[np.ndarray, np.ndarray]
-Network = Callable[[np.ndarray, np.ndarray], Outputs]
+from .network import Network, Outputs
+
 PROBE_POINTS = 64
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from pipelines.errors import RgbtError
 from pipelines.inference.backends.telemetry import import_silently
 from pipelines.parallel import cores
+from pipelines.portable.network import Outputs, pair_by_pair
 
 ov = import_silently("openvino")
 
@@ -37,20 +38,18 @@ class OpenVinoBackend:
             raise RgbtError(
                 f"OpenVINO cannot run this model: {cause}", "Try --backend onnxruntime."
             ) from None
-        self._dtype = self._compiled.input("rgb").element_type.to_dtype()
+        self._inputs = {each.any_name: each.element_type.to_dtype() for each in self._compiled.inputs}
         self._idle: SimpleQueue[Any] = SimpleQueue()
         for _ in range(streams):
             self._idle.put(self._compiled.create_infer_request())
 
-    def __call__(self, rgb: np.ndarray, thermal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        rgb, thermal = (np.ascontiguousarray(frames, self._dtype) for frames in (rgb, thermal))
+    def __call__(self, rgb: np.ndarray, thermal: np.ndarray) -> Outputs:
+        return pair_by_pair(self._run, self._inputs, rgb, thermal)
+
+    def _run(self, feed: dict[str, np.ndarray]) -> Outputs:
         request = self._idle.get()
         try:
-            found = [
-                request.infer({"rgb": a[None], "thermal": b[None]}) for a, b in zip(rgb, thermal, strict=True)
-            ]
+            found = request.infer(feed)
         finally:
             self._idle.put(request)
-        return np.concatenate([each["boxes"] for each in found]), np.concatenate(
-            [each["scores"] for each in found]
-        )
+        return found["boxes"], found["scores"]

@@ -1,0 +1,69 @@
+"""Equivalent layers for a TensorRT that lacks an operator, each of them safe in float16.
+
+Group norm and GELU need none: the exporter writes them with InstanceNormalization and Erf.
+"""
+
+import torch
+from timm.layers import LayerNorm2d
+from torch import Tensor, nn
+
+from pipelines.models.export.targets import Target
+from pipelines.models.sampling import Sampler, cell_grid
+
+
+class GatherSampler(nn.Module):
+    """`Sampler` as four look-ups, for a TensorRT without GridSample."""
+
+    def forward(self, values: Tensor, offsets: Tensor) -> Tensor:
+        height, width = (int(side) for side in values.shape[2:])
+        xs, ys = cell_grid(height, width, values.device)
+        offsets = offsets.reshape(-1, 2, height, width)
+        planes = values.reshape(-1, height * width)
+        columns = _neighbours(xs, offsets[:, 1], width)
+        terms = [
+            # The index is formed in integers: float16 cannot count past 2048.
+            planes.gather(1, (row * width + column).reshape(-1, height * width)).reshape(-1, height, width)
+            * (down * across)
+            for row, down in _neighbours(ys, offsets[:, 0], height)
+            for column, across in columns
+        ]
+        return (terms[0] + terms[1] + terms[2] + terms[3]).reshape(-1, 4, height, width)
+
+
+def _neighbours(cells: Tensor, offsets: Tensor, size: int) -> list[tuple[Tensor, Tensor]]:
+    """Along one axis, the two cells around each position and their weights, which are zero off the map."""
+    whole = offsets.floor()
+    fraction, found = offsets - whole, []
+    for cell, weight in ((cells + whole, 1 - fraction), (cells + whole + 1, fraction)):
+        nearest = cell.clamp(0, size - 1)
+        found.append((nearest.long(), weight * (1 - (cell - nearest).abs()).relu()))
+    return found
+
+
+class ScaledLayerNorm(nn.Module):
+    """Layer norm that divides by the largest deviation first: in float16, squares overflow past 256."""
+
+    def __init__(self, norm: nn.LayerNorm) -> None:
+        super().__init__()
+        self.axis, shape = (1, (-1, 1, 1)) if isinstance(norm, LayerNorm2d) else (-1, (-1,))
+        self.root_epsilon = norm.eps**0.5
+        self.weight, self.bias = (
+            nn.Parameter(each.reshape(shape), False) for each in (norm.weight, norm.bias)
+        )
+
+    def forward(self, features: Tensor) -> Tensor:
+        centred = features - features.mean(self.axis, keepdim=True)
+        scale = centred.abs().amax(self.axis, keepdim=True) + self.root_epsilon
+        unit, floor = centred / scale, torch.tensor(self.root_epsilon) / scale
+        deviation = ((unit * unit).mean(self.axis, keepdim=True) + floor * floor).sqrt()
+        return unit / deviation * self.weight + self.bias
+
+
+def rewrite_for(target: Target, network: nn.Module) -> None:
+    """Swap, in place, each layer whose operator `target` lacks."""
+    for parent in list(network.modules()):
+        for name, layer in parent.named_children():
+            if isinstance(layer, Sampler) and "GridSample" not in target.operators:
+                setattr(parent, name, GatherSampler())
+            elif isinstance(layer, nn.LayerNorm) and "LayerNormalization" not in target.operators:
+                setattr(parent, name, ScaledLayerNorm(layer))
