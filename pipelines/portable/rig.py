@@ -56,7 +56,7 @@ class Rig:
         return _pair(raw_wh) if self.passes_through else self.aligned_wh
 
     def warp(self, image: np.ndarray, camera: str) -> np.ndarray:
-        """One camera's raw frame in the aligned frame, at the same depth. Refuses a size that does not fit."""
+        """One camera's raw frame in the aligned frame, at the same depth. Refuses any other size."""
         if self.passes_through:
             return image
         if image.shape[1::-1] != self.raw_wh(camera):

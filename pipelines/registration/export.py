@@ -1,0 +1,114 @@
+"""Writing aligned frames as a data set of their own, and recognising one later."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from pipelines import progress
+from pipelines.data.images import read_pairs
+from pipelines.data.records import Dataset, Pair, images_fingerprint
+from pipelines.errors import InputError
+from pipelines.files import check_format, fingerprint, read_json, to_json, write_bytes, write_json
+from pipelines.parallel import ordered_map
+from pipelines.portable.boxes import ANY_CLASS, to_xywh
+from pipelines.portable.rig import Rig
+from pipelines.workspace import locked
+
+RECORD = "registration.json"
+LABELS = "annotations.json"
+FORMAT = 1
+
+
+def write_aligned(dataset: Dataset, rigs: dict[str, Rig], out: Path) -> dict[str, Any]:
+    """Write `rgb/`, `thermal/`, any labels, and the record that is returned. Resumes; overwrites nothing."""
+    pairs = dataset.pairs
+    record = {
+        "format": FORMAT,
+        "rigs": {name: rig.to_dict() for name, rig in rigs.items()},
+        "pairs": {pair.id: pair.rig for pair in pairs},
+        "frames": images_fingerprint(pairs),
+    }
+    _check_free(out, record)
+    with locked(out):
+        write_json(out / RECORD, record)
+        # The RGB frame is written last, so it marks a finished pair.
+        missing = [pair for pair in pairs if not _path(out, "rgb", pair, ".png").is_file()]
+
+        def write(job: tuple[Pair, tuple[np.ndarray, np.ndarray]]) -> None:
+            pair, (rgb, thermal) = job
+            thermal = rigs[pair.rig].warp(thermal, "thermal")
+            rgb = cv2.cvtColor(rigs[pair.rig].warp(rgb, "rgb"), cv2.COLOR_RGB2BGR)
+            for camera, image in (("thermal", thermal), ("rgb", rgb)):
+                suffix = ".png" if image.dtype in (np.uint8, np.uint16) else ".tiff"
+                write_bytes(_path(out, camera, pair, suffix), cv2.imencode(suffix, image)[1].tobytes())
+
+        jobs = zip(missing, read_pairs(missing), strict=True)
+        for _ in progress.track(ordered_map(write, jobs), "Writing aligned frames", len(missing)):
+            pass
+        if labelled := [pair for pair in pairs if pair.truth is not None]:
+            _write_labels(out / LABELS, to_json(_coco(labelled, dataset.classes)))
+    return record
+
+
+def _path(out: Path, camera: str, pair: Pair, suffix: str) -> Path:
+    return out / camera / f"{pair.id}{suffix}"
+
+
+def _check_free(out: Path, record: dict[str, Any]) -> None:
+    if out.is_file():
+        raise InputError(f"{out} is a file.", "Give --out a new folder.")
+    if (out / RECORD).is_file():
+        if fingerprint(read_json(out / RECORD)) != fingerprint(record):
+            raise InputError(
+                f"{out} holds other frames, or another registration's, and labels may depend on them.",
+                "Give --out a new folder, or delete this one.",
+            )
+    elif out.is_dir() and any(not path.name.startswith(".") for path in out.iterdir()):
+        raise InputError(f"{out} is not empty.", "Give --out a new folder.")
+
+
+def _write_labels(path: Path, content: bytes) -> None:
+    if not path.exists():
+        write_bytes(path, content)
+    elif path.read_bytes() != content:
+        progress.warn(f"{path} differs from the data's labels, and was kept. Delete it to have it rewritten.")
+
+
+def _coco(pairs: list[Pair], classes: list[str]) -> dict[str, Any]:
+    images: list[dict[str, Any]] = []
+    annotations: list[dict[str, Any]] = []
+    for number, pair in enumerate(pairs, 1):
+        notes = {key: value for key in ("sequence", "condition") if (value := getattr(pair, key))}
+        width, height = pair.aligned_wh
+        images.append(
+            {"id": number, "file_name": f"{pair.id}.png", "width": width, "height": height, **notes}
+        )
+        truth = pair.labels
+        for box, label, ignore in zip(to_xywh(truth.boxes.astype(float)).round(2), *truth[1:3], strict=True):
+            # COCO has no region that every class ignores, so each class gets its own.
+            for category in range(len(classes)) if label == ANY_CLASS else [label]:
+                shape = {"bbox": box, "area": round(box[2] * box[3], 2), "iscrowd": int(ignore)}
+                ids = {"id": len(annotations) + 1, "image_id": number, "category_id": category + 1}
+                annotations.append(ids | shape)
+    categories = [{"id": number, "name": name} for number, name in enumerate(classes, 1)]
+    return {"images": images, "annotations": annotations, "categories": categories}
+
+
+def exported_rigs(places: Iterable[Path]) -> dict[str, Rig]:
+    """By pair id, the rig that wrote its frames, from the first of `places` that holds a record."""
+    for path in filter(Path.is_file, (place / RECORD for place in places)):
+        record = read_json(path)
+        if not isinstance(record, dict) or not {"format", "rigs", "pairs", "frames"} <= record.keys():
+            continue  # Another tool's file of the same name.
+        check_format(path, record["format"], FORMAT)
+        try:
+            rigs = {name: Rig.from_dict(values) for name, values in record["rigs"].items()}
+            return {pair_id: rigs[name] for pair_id, name in record["pairs"].items()}
+        except (AttributeError, LookupError, TypeError, ValueError):
+            raise InputError(
+                f"{path}: was altered.", "Restore it, or run `rgbt register --out` again."
+            ) from None
+    return {}
