@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from pipelines.spec.base import Section, Share, Side, anchored
 
@@ -17,8 +17,11 @@ class ModelSpec(Section):
     )
     fusion: str = Field("bgf", description="rgb, thermal, add, mul, mfb, bgf, concat or mid.")
     gate: bool = Field(False, description="Put the paper's sigmoid gate on each camera.")
-    input_wh: tuple[Side, Side] = Field(
-        (960, 800), description="Frames are scaled to fit this width and height, then padded to 32."
+    input_wh: tuple[Side, Side] | None = Field(
+        None, description="The network's input, rounded up to 32. Frames are scaled to fit it and padded."
+    )
+    megapixels: float = Field(
+        0.3, ge=0.004, le=16, description="Without `input_wh`: the input's area, in the frames' own shape."
     )
     channels: Annotated[int, Field(ge=16, le=1024, multiple_of=16)] = Field(
         256, description="The width of the FPN and the head."
@@ -27,7 +30,13 @@ class ModelSpec(Section):
     levels: int = Field(5, ge=3, le=6, description="FPN levels, doubling from `first_stride`.")
     first_stride: int = Field(8, ge=4, le=8, multiple_of=4, description="The finest level's stride: 4 or 8.")
     freeze_stem: bool = Field(False, description="Freeze a ResNet's stem and first stage.")
-    drop_path: Share = Field(0, description="Stochastic depth of a ConvNeXt backbone.")
+    drop_path: Share = Field(0, description="Stochastic depth in the backbone.")
+
+    @model_validator(mode="after")
+    def _enough_levels(self) -> "ModelSpec":
+        if self.first_stride << (self.levels - 1) < 32:
+            raise ValueError("first_stride 4 needs at least 4 levels")
+        return self
 
     @field_validator("backbone_weights", "init_from")
     @classmethod
