@@ -19,3 +19,7 @@ class InputError(RgbtError):
     """The user's spec, flags or files are wrong."""
 
     exit_status = 2
+
+
+class Diverged(RgbtError):
+    """Training stopped because its loss is no longer finite."""

@@ -1,7 +1,7 @@
 """Artifacts: folders that are reused only while their settings and inputs match their manifest."""
 
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -83,21 +83,29 @@ class Artifact:
                 shutil.rmtree(scratch, ignore_errors=True)
                 scratch.mkdir()
                 try:
-                    self._publish(scratch, {"settings": settings, "inputs": inputs, "result": build(scratch)})
+                    self._publish(scratch, settings, inputs, build(scratch))
                 finally:
                     shutil.rmtree(scratch, ignore_errors=True)
             return {**read_json(self.folder / MANIFEST)["result"], "reused": reason is None}
 
-    def _publish(self, scratch: Path, manifest: dict[str, Any]) -> None:
+    def _publish(
+        self, scratch: Path, settings: dict[str, Any], inputs: dict[str, str], result: dict[str, Any]
+    ) -> None:
         """Swap in the new files, manifest last, removing only what the old manifest lists."""
         for name in (self.manifest() or {}).get("files", {}):
             if (self.folder / name).resolve().is_relative_to(self.folder.resolve()):
                 (self.folder / name).unlink(missing_ok=True)
         (self.folder / MANIFEST).unlink(missing_ok=True)
-        files = {}
-        for path in sorted(path for path in scratch.rglob("*") if path.is_file()):
-            name = path.relative_to(scratch).as_posix()
-            files[name] = path.stat().st_size
+        names = sorted(path.relative_to(scratch).as_posix() for path in scratch.rglob("*") if path.is_file())
+        for name in names:
             (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
-            path.replace(self.folder / name)
-        write_json(self.folder / MANIFEST, {"format": FORMAT_VERSION, **manifest, "files": files})
+            (scratch / name).replace(self.folder / name)
+        self.complete(settings, inputs, result, names)
+
+    def complete(
+        self, settings: dict[str, Any], inputs: dict[str, str], result: dict[str, Any], names: Sequence[str]
+    ) -> None:
+        """Write the manifest for files that are in place."""
+        files = {name: (self.folder / name).stat().st_size for name in names}
+        manifest = {"settings": settings, "inputs": inputs, "result": result, "files": files}
+        write_json(self.folder / MANIFEST, {"format": FORMAT_VERSION, **manifest})

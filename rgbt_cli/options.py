@@ -2,6 +2,7 @@
 
 import contextlib
 import inspect
+import os
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -69,6 +70,8 @@ def as_command(work: Callable[..., Result], display: Callable[[Result], None]) -
             say(f"Error: {error}", "red")
             result = {**error.details, "error": error.cause, "remedy": error.remedy}
             status = error.exit_status
+        if os.environ.get("RANK", "0") != "0":
+            raise Exit(status)
         if options.as_json:
             from pipelines.files import to_json
 

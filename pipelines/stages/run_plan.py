@@ -1,0 +1,149 @@
+"""Which run a spec asks for, and freezing everything that the run needs into its folder."""
+
+import re
+import urllib.error
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from pipelines import __version__
+from pipelines.data.images import read_frame
+from pipelines.data.records import SUBSETS, Dataset, Pair, Split, images_fingerprint, labels_fingerprint
+from pipelines.errors import InputError
+from pipelines.files import file_digest, fingerprint, write_bytes, write_json
+from pipelines.portable.card import ModelCard
+from pipelines.portable.rig import Rig
+from pipelines.portable.thermal import ThermalMapping
+from pipelines.runs import Run, find_run
+from pipelines.spec import Spec
+from pipelines.spec.train import MACHINE_KEYS
+from pipelines.stages.register import load_aligned
+from pipelines.stages.split import load_split
+from pipelines.training.plan import input_size
+from pipelines.workspace import locked
+
+MAPPING_FRAMES = 64
+RECORDED_PACKAGES = ("torch", "timm", "mmdet", "mmengine", "numpy")
+
+
+@dataclass
+class RunPlan:
+    spec: Spec
+    dataset: Dataset
+    rigs: dict[str, Rig]
+    split: Split
+    settings: dict[str, Any]
+    inputs: dict[str, str]
+
+    @property
+    def pairs(self) -> list[Pair]:
+        return self.dataset.select(self.split.train)
+
+    @property
+    def name(self) -> str:
+        """Other settings or data give another name, so that no run continues or overwrites another."""
+        model = self.spec.model
+        words = [model.fusion, *["gate"] * model.gate, model.backbone.partition(".")[0]]
+        return re.sub(r"[^\w-]", "_", "-".join([*words, fingerprint([self.settings, self.inputs])[:8]]))
+
+    def card(self) -> ModelCard:
+        from pipelines.models.detector import operator_named, strides_of
+
+        model, pairs = self.spec.model, self.pairs
+        cameras = list(operator_named(model.fusion).cameras)
+        sample = pairs[:: -(-len(pairs) // MAPPING_FRAMES)]
+        return ModelCard(
+            self.dataset.classes,
+            input_size(model, pairs),
+            strides_of(model),
+            cameras,
+            cameras if len(cameras) == 2 and self.spec.train.augment.camera_dropout else [],
+            ThermalMapping.fit(read_frame(pair.thermal, "thermal") for pair in sample),
+        )
+
+    def freeze(self, folder: Path) -> Run:
+        from pipelines.inference.hardware import describe
+
+        card, origin = self.card(), self.spec.model.init_from
+        seen = {source.digest for pair in self.pairs for source in (pair.rgb, pair.thermal)}
+        if origin and Path(origin).is_dir():
+            seen |= Run(Path(origin)).trained_on
+        versions = {"rgbt": __version__, **{name: version(name) for name in RECORDED_PACKAGES}}
+        write_spec(self.spec, folder / "spec.yaml")
+        self.dataset.save(folder / "dataset.json")
+        self.split.save(folder / "split.json")
+        write_json(folder / "rigs.json", {name: rig.to_dict() for name, rig in self.rigs.items()})
+        write_json(folder / "trained-on.json", sorted(seen))
+        write_json(folder / "environment.json", {"versions": versions, "hardware": describe()})
+        write_json(folder / "model.json", card.to_dict())
+        return Run(folder)
+
+
+def write_spec(spec: Spec, path: Path) -> None:
+    write_bytes(path, yaml.safe_dump(spec.plain(), sort_keys=False, allow_unicode=True).encode())
+
+
+def training_settings(spec: Spec) -> dict[str, Any]:
+    """What decides the weights. Files count by their content, among the inputs."""
+    return {
+        "model": spec.model.plain(exclude={"init_from", "backbone_weights"}, exclude_defaults=True),
+        "train": spec.train.plain(exclude=MACHINE_KEYS, exclude_defaults=True),
+    }
+
+
+def plan_run(spec: Spec) -> RunPlan:
+    """Bring registration and the split up to date, and fingerprint the training that `spec` describes."""
+    with locked(spec.workspace):
+        dataset, rigs = load_aligned(spec)
+        split = load_split(spec)
+    dataset.pairs = [pair for pair in dataset.pairs if pair.truth is not None]
+    if all(pair.labels.ignore.all() for pair in dataset.select(split.train)):
+        raise InputError(
+            f"The {len(split.train)} training pairs hold no box to learn from.",
+            "`rgbt check` shows the labels that were found, and `rgbt split` how they were divided.",
+        )
+    inputs = {"classes": fingerprint(dataset.classes)}
+    for subset in SUBSETS:
+        pairs = dataset.select(getattr(split, subset))
+        inputs[f"{subset} images"], inputs[f"{subset} labels"] = (
+            images_fingerprint(pairs),
+            labels_fingerprint(pairs),
+        )
+        inputs[f"{subset} registration"] = fingerprint(
+            {key: rigs[key].to_dict() for key in {p.rig for p in pairs}}
+        )
+        inputs[f"{subset} conditions"] = fingerprint([(pair.sequence, pair.condition) for pair in pairs])
+    if spec.model.init_from:
+        origin = _local_origin(spec.model.init_from, spec.workspace)
+        spec = spec.changed({"model.init_from": str(origin)})
+        inputs["init_from"] = file_digest(Run(origin).weights() if origin.is_dir() else origin)
+    if spec.model.backbone_weights:
+        inputs["backbone_weights"] = file_digest(_existing(spec.model.backbone_weights))
+    return RunPlan(spec, dataset, rigs, split, training_settings(spec), inputs)
+
+
+def _existing(path: str) -> Path:
+    if not Path(path).is_file():
+        raise InputError(f"{path}: there is no such file of weights.", "Check the path.")
+    return Path(path)
+
+
+def _local_origin(origin: str, workspace: Path) -> Path:
+    if not origin.startswith(("http://", "https://")):
+        return Path(origin) if Path(origin).is_file() else find_run(workspace, origin).folder
+    path = workspace / "downloads" / f"{fingerprint(origin)}.pth"
+    with locked(path.parent):
+        if not path.exists():
+            from torch.hub import download_url_to_file
+
+            try:
+                download_url_to_file(origin, str(path), progress=False)
+            except urllib.error.URLError as error:
+                raise InputError(
+                    f"model.init_from: could not download {origin} ({error.reason}).",
+                    "Check the address, or download the file and give its path.",
+                ) from None
+    return path

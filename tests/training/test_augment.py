@@ -1,0 +1,85 @@
+"""Pictures and boxes must move together, whatever is drawn."""
+
+import cv2
+import numpy as np
+import pytest
+
+from pipelines.data.records import Pair, Source
+from pipelines.portable.boxes import make_truth
+from pipelines.portable.card import ModelCard
+from pipelines.portable.rig import Rig
+from pipelines.portable.thermal import ThermalMapping
+from pipelines.spec.train import TrainSpec
+from pipelines.training.augment import render
+from pipelines.training.batches import Batches, padded_targets
+from pipelines.training.frames import FrameStore
+from pipelines.training.plan import schedule_for
+
+CARD = ModelCard(["thing"], (192, 128), [8], ["rgb", "thermal"], [], ThermalMapping())
+
+
+@pytest.fixture
+def pairs(tmp_path):
+    made = []
+    for index, (width, height) in enumerate([(96, 80), (300, 150), (100, 160), (192, 128)]):
+        image, box = (
+            np.zeros((height, width), np.uint8),
+            [width // 8, height // 4, width // 3, height * 2 // 3],
+        )
+        image[box[1] : box[3], box[0] : box[2]] = 200
+        cv2.imwrite(str(tmp_path / f"{index}.png"), image)
+        source = Source(str(tmp_path / f"{index}.png"), size_wh=(width, height))
+        made.append(Pair(str(index), source, source, make_truth([box], [0]), aligned_wh=(width, height)))
+    return made
+
+
+def windows(pairs, steps, budget=1e9, **augment):
+    store = FrameStore(pairs, {"default": Rig()}, CARD, budget)
+    batches = Batches(store, TrainSpec(batch_size=4, augment=augment))
+    for batch in map(batches.at, range(steps)):
+        rgb, thermal = render(*batch[:3], tuple(batches.window_wh))
+        yield from zip(rgb.numpy(), thermal.numpy(), batch.boxes[:, 0].numpy(), batch.real[:, 0], strict=True)
+
+
+@pytest.mark.parametrize("augment", [{}, {"zoom": 1.6, "move": 0.2}, {"zoom": 1.3, "crop_wh": (96, 64)}])
+def test_both_images_and_the_boxes_share_one_draw(pairs, augment):
+    lefts = []
+    for rgb, thermal, box, real in windows(pairs, 15, **augment):
+        np.testing.assert_allclose(rgb[0], thermal[0], atol=1e-3)
+        if real:
+            ys, xs = np.nonzero(thermal[0] > 100)
+            np.testing.assert_allclose([xs.min(), ys.min(), xs.max() + 1, ys.max() + 1], box, atol=1.3)
+            lefts.append(box[0])
+    assert len(lefts) > 30 and np.ptp(lefts) > 40
+
+
+def test_without_augmentation_training_sees_what_prediction_sees(pairs):
+    for pair in pairs:
+        rgb, _, _, _ = next(windows([pair], 1, flip=0))
+        frame = cv2.imread(pair.rgb.path)
+        np.testing.assert_allclose(
+            rgb.transpose(1, 2, 0), CARD.network_input(frame, frame[..., 0])[0], atol=1.5
+        )
+
+
+def test_dropout_blacks_out_one_camera_never_both(pairs):
+    black = [
+        (not rgb.any(), not thermal.any()) for rgb, thermal, _, _ in windows(pairs, 15, camera_dropout=0.3)
+    ]
+    assert set(black) == {(False, False), (True, False), (False, True)}
+
+
+def test_the_cache_budget_changes_no_pixel(pairs):
+    for held, decoded in zip(windows(pairs, 2, zoom=1.5), windows(pairs, 2, budget=0, zoom=1.5), strict=True):
+        assert np.array_equal(held[0], decoded[0])
+
+
+def test_padding_drops_no_box():
+    _, _, real, _ = padded_targets([make_truth(np.ones((1025, 4)), [0] * 1025), make_truth()])
+    assert real.sum(axis=1).tolist() == [1025, 0]
+
+
+def test_schedules_scale_with_the_set():
+    assert [schedule_for(TrainSpec(base_epochs=120), n).epochs for n in (250, 1000, 25_000)] == [120, 60, 12]
+    paper = schedule_for(TrainSpec(epochs=12, atss_share=0.3333, validations=12), 1562)
+    assert (paper.atss_epochs, paper.validated) == (4, set(range(1, 13)))
