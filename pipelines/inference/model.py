@@ -142,7 +142,7 @@ def _bundle_backend(bundle: Bundle, asked: str | None, device: str, streams: int
 def detect_pairs(
     model: Model, pairs: Sequence[Pair], rigs: Mapping[str, Rig], drop: str | None = None, shift: int = 0
 ) -> Iterator[Detections]:
-    """Each pair's detections in its aligned frame. `drop` blacks out a camera, whether or not that is safe."""
+    """Each pair's detections in its aligned frame. `drop` blacks out a camera, even one that is needed."""
     from pipelines.data.images import read_pairs
 
     def prepare(item: tuple[Pair, tuple[np.ndarray, np.ndarray]]) -> Any:

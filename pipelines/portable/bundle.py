@@ -66,9 +66,10 @@ def read_bundle(folder: Path) -> Bundle:
         raise InputError(f"{path}: larger than the limit of {MAX_DESCRIPTION_MIB} MiB.", _AGAIN)
     try:
         values = json.loads(path.read_text(encoding="utf-8-sig"))
-        if values["format"] > FORMAT_VERSION:
+        version = values["format"]
+        if version > FORMAT_VERSION:
             raise InputError(
-                f"{path}: format version {values['format']} is newer than this rgbt reads ({FORMAT_VERSION}).",
+                f"{path}: format version {version} is newer than this rgbt reads ({FORMAT_VERSION}).",
                 "Upgrade rgbt-fusion.",
             )
         bundle = Bundle(folder, *(values[name] for name in Bundle._fields[1:]))

@@ -1,11 +1,13 @@
 """The ways to run a network, behind one interface."""
 
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 
 from pipelines.errors import InputError
+from pipelines.parallel import cores
 
 PYTORCH = "pytorch"
 ONNX_BACKENDS = ("openvino", "onnxruntime")
@@ -32,8 +34,6 @@ def installed_backends(device: str = "auto") -> list[str]:
 
 
 def _has_gpu_runtime() -> bool:
-    from pathlib import Path
-
     found = find_spec("onnxruntime")
     return bool(found and found.origin and any(Path(found.origin).parent.glob("capi/*providers_cuda*")))
 
@@ -56,8 +56,6 @@ def open_backend(
     name: str, graph: bytes, device: str = "auto", precision: str = "fp32", streams: int = 1
 ) -> Backend:
     """Compile a serialised ONNX graph. `streams` threads may call the result at once, and share the cores."""
-    from pipelines.parallel import cores
-
     check_backend(name, device)
     if name == "openvino":
         from pipelines.inference.backends.openvino import OpenVinoBackend

@@ -33,8 +33,7 @@ class Exportable(nn.Module):
     def __init__(self, detector: Detector, target: str | None = None) -> None:
         super().__init__()
         self.detector = for_inference(detector).cpu().float()
-        if target:
-            rewrite_for(find_target(target), self.detector)
+        rewrite_for(find_target(target) if target else None, self.detector)
         self.eval()
 
     def forward(self, rgb: Tensor, thermal: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,6 +1,6 @@
-"""Equivalent layers for a TensorRT that lacks an operator, each of them safe in float16.
+"""Equivalent layers for a runtime that lacks an operator, or runs it slowly.
 
-Group norm and GELU need none: the exporter writes them with InstanceNormalization and Erf.
+For a board, the exporter itself writes group norm with InstanceNormalization and GELU with Erf.
 """
 
 import torch
@@ -59,11 +59,36 @@ class ScaledLayerNorm(nn.Module):
         return unit / deviation * self.weight + self.bias
 
 
-def rewrite_for(target: Target, network: nn.Module) -> None:
-    """Swap, in place, each layer whose operator `target` lacks."""
+class PooledGroupNorm(nn.Module):
+    """Group norm from each channel's statistics. A CPU runtime then keeps its channels-last layout."""
+
+    def __init__(self, norm: nn.GroupNorm) -> None:
+        super().__init__()
+        self.shape, self.epsilon = (1, norm.num_groups, -1, 1), norm.eps
+        self.weight, self.bias = (
+            nn.Parameter(each.reshape(self.shape), False) for each in (norm.weight, norm.bias)
+        )
+
+    def forward(self, features: Tensor) -> Tensor:
+        means = features.mean(dim=(2, 3), keepdim=True)
+        centred = features - means
+        variances = (centred * centred).mean(dim=(2, 3), keepdim=True).reshape(self.shape)
+        means = means.reshape(self.shape)
+        offsets = means - means.mean(dim=2, keepdim=True)
+        gains = (
+            self.weight / ((variances + offsets * offsets).mean(dim=2, keepdim=True) + self.epsilon).sqrt()
+        )
+        return centred * gains.reshape(1, -1, 1, 1) + (offsets * gains + self.bias).reshape(1, -1, 1, 1)
+
+
+def rewrite_for(target: Target | None, network: nn.Module) -> None:
+    """Swap, in place, each layer whose operator `target` lacks; with none, those that are slow on a CPU."""
     for parent in list(network.modules()):
         for name, layer in parent.named_children():
-            if isinstance(layer, Sampler) and "GridSample" not in target.operators:
+            if target is None:
+                if type(layer) is nn.GroupNorm and layer.affine:
+                    setattr(parent, name, PooledGroupNorm(layer))
+            elif isinstance(layer, Sampler) and "GridSample" not in target.operators:
                 setattr(parent, name, GatherSampler())
             elif isinstance(layer, nn.LayerNorm) and "LayerNormalization" not in target.operators:
                 setattr(parent, name, ScaledLayerNorm(layer))

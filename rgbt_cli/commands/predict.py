@@ -1,0 +1,44 @@
+"""`rgbt predict`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from rgbt_cli.commands.export import CheckpointOption, RigOption, RigsOption
+from rgbt_cli.console import show
+from rgbt_cli.options import Result, RunOption, Shared
+
+
+def command(
+    shared: Shared,
+    out: Annotated[Path, Option(help="The folder for detections.json and the pictures or video.")],
+    model: Annotated[
+        list[str] | None, Option(help="A bundle or a run. Repeat it to fuse their boxes.")
+    ] = None,
+    run: RunOption = None,
+    frame: Annotated[str | None, Option(help="Whose pixels boxes are in: rgb, thermal or aligned.")] = None,
+    pictures: Annotated[bool, Option("--pictures/--no-pictures", help="Write annotated frames.")] = True,
+    draw_score: Annotated[float, Option(min=0, max=1, help="The lowest score that is drawn.")] = 0.3,
+    min_score: Annotated[float, Option(min=0, max=1, help="Leave out lower scores altogether.")] = 0.0,
+    backend: Annotated[str | None, Option(help="pytorch, onnxruntime or openvino.")] = None,
+    device: Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
+    checkpoint: CheckpointOption = "best",
+    rig: RigOption = None,
+    rigs: RigsOption = None,
+) -> Result:
+    """Detect objects in raw pairs: two images, two folders or two videos."""
+    from pipelines.stages.predict import predict
+
+    models = [*(model or ()), *([run] if run else ())]
+    loading = {"backend": backend, "device": device, "checkpoint": checkpoint, "rig": rig, "rigs": rigs}
+    return predict(shared.load(), out, models, frame, pictures, draw_score, min_score, **loading)
+
+
+def display(result: Result) -> None:
+    show(
+        f"{result['detections']} detections in {result['pairs']} pairs, in {result['frame']} pixels "
+        f"({result['backend']}, {result['pairs_per_second']:.1f} pairs a second)"
+    )
+    for path in result["files"]:
+        show(f"  {path}")
