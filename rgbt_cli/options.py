@@ -34,7 +34,7 @@ class Shared:
     thermal: Annotated[Path | None, Option(help="The thermal folder or video.")] = None
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False
 
-    def load(self, flags: dict[str, Any] | None = None) -> "Spec":
+    def load(self, flags: dict[str, Any] | None = None, implicit_spec: bool = True) -> "Spec":
         """The spec under `--set` and a command's own `flags` (dotted keys; None means not given)."""
         from pipelines.spec import load_spec
         from pipelines.spec.yaml_text import parse_yaml
@@ -50,7 +50,9 @@ class Shared:
             overrides[key.strip()] = parse_yaml(value, f"--set {key}")
         flags = {"workspace": self.workspace and self.workspace.resolve(), **(flags or {})}
         overrides |= {key: value for key, value in flags.items() if value is not None}
-        return load_spec(self.spec or (DEFAULT_SPEC if DEFAULT_SPEC.exists() else None), overrides)
+        return load_spec(
+            self.spec or (DEFAULT_SPEC if implicit_spec and DEFAULT_SPEC.exists() else None), overrides
+        )
 
 
 def as_command(work: Callable[..., Result], display: Callable[[Result], None]) -> Callable[..., None]:

@@ -1,30 +1,25 @@
 """`rgbt train`."""
 
-from typing import Annotated
-
-from typer import Option
-
 from rgbt_cli.console import show
 from rgbt_cli.options import Result, Shared
+from rgbt_cli.recipe import Backbone, Device, Epochs, Fusion, Gate, Gpus, Preset, Seed, recipe_flags
 
 
 def command(
     shared: Shared,
-    fusion: Annotated[str | None, Option(help="rgb, thermal, add, mul, mfb, bgf, concat or mid.")] = None,
-    gate: Annotated[bool | None, Option("--gate/--no-gate", help="The paper's sigmoid gate.")] = None,
-    backbone: Annotated[str | None, Option(help="A timm model name.")] = None,
-    preset: Annotated[str | None, Option(help="default, paper, small or demo.")] = None,
-    epochs: Annotated[int | None, Option(help="Default: the preset's.")] = None,
-    seed: Annotated[int | None, Option(help="The training seed.")] = None,
-    device: Annotated[str | None, Option(help="auto, cpu, cuda or cuda:N.")] = None,
-    gpus: Annotated[int, Option(min=1, help="Train on this many of the machine's GPUs.")] = 1,
+    fusion: Fusion = None,
+    gate: Gate = None,
+    backbone: Backbone = None,
+    preset: Preset = None,
+    epochs: Epochs = None,
+    seed: Seed = None,
+    device: Device = None,
+    gpus: Gpus = 1,
 ) -> Result:
     """Train a detector, or resume the same training."""
     from pipelines.stages.train import train
 
-    model = {"model.fusion": fusion, "model.gate": gate, "model.backbone": backbone, "preset": preset}
-    schedule = {"train.epochs": epochs, "train.seed": seed, "train.device": device}
-    return train(shared.load(model | schedule), processes=gpus)
+    return train(shared.load(recipe_flags(locals())), processes=gpus)
 
 
 def display(result: Result) -> None:
