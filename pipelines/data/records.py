@@ -1,13 +1,17 @@
 """The records that every reader returns and every stage takes."""
 
 import os
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from pipelines.files import fingerprint, read_json, write_json
 from pipelines.portable.boxes import Truth, make_truth
 
+CAMERAS = ("rgb", "thermal")
 SUBSETS = ("train", "val", "test")
 
 
@@ -22,7 +26,10 @@ class Source(NamedTuple):
 
 @dataclass(slots=True)
 class Pair:
-    """`truth` is None where the pair is unlabelled. `register` fills in `rig` and `aligned_wh`."""
+    """`truth` is None where the pair is unlabelled. `register` fills in `rig` and `aligned_wh`.
+
+    `label_wh` is the size of the picture that the boxes are measured in, or (0, 0) where nothing tells.
+    """
 
     id: str
     rgb: Source
@@ -33,6 +40,7 @@ class Pair:
     subset: str | None = None
     rig: str = "default"
     aligned_wh: tuple[int, int] = (0, 0)
+    label_wh: tuple[int, int] = (0, 0)
 
     @property
     def labels(self) -> Truth:
@@ -57,40 +65,65 @@ class Dataset:
         by_id = {pair.id: pair for pair in self.pairs}
         return [by_id[pair_id] for pair_id in ids]
 
-    def save(self, path: Path) -> None:
-        """Store the records with paths relative to the file, so that a project folder can move."""
+    def save(self, path: Path, home: Path | None = None) -> None:
+        """Store the records by column, with paths relative to the file, so that a project folder can move.
+
+        `home` is the folder that the file will be loaded from, if it is written in a scratch folder.
+        """
         folders: dict[str, int] = {}
-
-        def source(item: Source) -> list[object]:
-            folder, name = os.path.split(item.path)
-            return [folders.setdefault(folder, len(folders)), name, *item[1:]]
-
-        pairs = [
-            {
-                **{name: getattr(pair, name) for name in Pair.__slots__},
-                "rgb": source(pair.rgb),
-                "thermal": source(pair.thermal),
-                "truth": None if pair.truth is None else list(pair.truth),
-            }
-            for pair in self.pairs
-        ]
-        places = [[os.path.relpath(folder, path.parent), folder] for folder in folders]
-        write_json(path, {**vars(self), "pairs": pairs, "folders": places}, indent=False)
+        columns: dict[str, Any] = {name: [getattr(pair, name) for pair in self.pairs] for name in _PLAIN}
+        for camera in CAMERAS:
+            rows = columns[camera] = []
+            for pair in self.pairs:
+                source = getattr(pair, camera)
+                folder, _, name = source.path.rpartition(os.sep)
+                index = folders.setdefault(folder, len(folders))
+                rows.append((index, name, source.frame, *source.size_wh, source.digest))
+        counts, truth = joined_truth(self.pairs)
+        columns |= {"counts": counts, "truth": [column.ravel() for column in truth]}
+        places = [[os.path.relpath(folder or ".", home or path.parent), folder] for folder in folders]
+        write_json(path, {**vars(self), "pairs": columns, "folders": places}, indent=False)
 
     @classmethod
     def load(cls, path: Path) -> "Dataset":
         stored = read_json(path)
         folders = [
-            str((path.parent / near).resolve()) if (path.parent / near).is_dir() else absolute
+            os.path.join((path.parent / near).resolve() if (path.parent / near).is_dir() else absolute, "")
             for near, absolute in stored.pop("folders")
         ]
-        for index, row in enumerate(stored["pairs"]):
-            for camera in ("rgb", "thermal"):
-                folder, name, frame, size_wh, digest = row[camera]
-                row[camera] = Source(os.path.join(folders[folder], name), frame, tuple(size_wh), digest)
-            row["truth"] = None if row["truth"] is None else make_truth(*row["truth"])
-            stored["pairs"][index] = Pair(**{**row, "aligned_wh": tuple(row["aligned_wh"])})
-        return cls(**stored)
+        columns = stored.pop("pairs")
+        for camera in CAMERAS:
+            columns[camera] = [
+                Source(folders[folder] + name, frame, (width, height), digest)
+                for folder, name, frame, width, height, digest in columns[camera]
+            ]
+        columns["truth"] = parted_truth(columns["counts"], make_truth(*columns["truth"]))
+        for name in ("aligned_wh", "label_wh"):
+            columns[name] = map(tuple, columns[name])
+        return cls(list(map(Pair, *(columns[each.name] for each in fields(Pair)))), **stored)
+
+
+_PLAIN = [each.name for each in fields(Pair) if each.name not in (*CAMERAS, "truth")]
+
+
+def joined_truth(pairs: Sequence[Pair]) -> tuple[list[int | None], Truth]:
+    """Each pair's number of boxes (None if unlabelled), and all the boxes end to end."""
+    truths = [make_truth(), *(pair.truth for pair in pairs if pair.truth is not None)]
+    counts = [None if pair.truth is None else len(pair.truth.labels) for pair in pairs]
+    return counts, Truth(*(np.concatenate(column) for column in zip(*truths, strict=True)))
+
+
+def parted_truth(counts: Sequence[int | None], joined: Truth) -> list[Truth | None]:
+    """The inverse of `joined_truth`."""
+    boxes, labels, ignore, occlusion = joined
+    truths: list[Truth | None] = []
+    end = 0
+    for count in counts:
+        part = slice(end, end := end + (count or 0))
+        truths.append(
+            None if count is None else Truth(boxes[part], labels[part], ignore[part], occlusion[part])
+        )
+    return truths
 
 
 def images_fingerprint(pairs: list[Pair]) -> str:
@@ -98,17 +131,22 @@ def images_fingerprint(pairs: list[Pair]) -> str:
 
 
 def labels_fingerprint(pairs: list[Pair]) -> str:
-    return fingerprint([pair.truth and list(pair.truth) for pair in pairs])
+    counts, truth = joined_truth(pairs)
+    return fingerprint([counts, *truth])
 
 
 @dataclass
 class Split:
-    """Pair ids by subset. `near_duplicates` counts, for val and test, the pairs that have one in train."""
+    """Pair ids by subset. `near_duplicates` counts, for val and test, the pairs that have one in train.
+
+    `left_out` holds the labelled pairs that are in no subset.
+    """
 
     train: list[str]
     val: list[str]
     test: list[str]
     near_duplicates: dict[str, int] = field(default_factory=dict)
+    left_out: list[str] = field(default_factory=list)
 
     def save(self, path: Path) -> None:
         write_json(path, vars(self))

@@ -1,0 +1,124 @@
+"""One walk over the user's folders, which is all that it takes to confirm that nothing has changed."""
+
+import os
+import stat
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pipelines.data import names
+from pipelines.data.formats.yolo import NAME_FILES
+from pipelines.errors import InputError
+from pipelines.files import fingerprint
+from pipelines.spec.data import DataSpec
+from pipelines.workspace import MANIFEST
+
+MAX_DEPTH = 32
+MAX_ENTRIES = 3_000_000
+SPLIT_FILE = "split.json"
+ADAS_TABLE = "rgb_to_thermal_vid_map.json"
+_OTHER_IMAGES = frozenset({"webp", "heic", "gif", "pgm", "ppm", "jp2", "dng", "exr", "npy", "raw"})
+_WANTED = names.IMAGES | names.VIDEOS | names.LABELS | _OTHER_IMAGES
+_CLUTTER = frozenset({"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information"})
+
+
+@dataclass
+class Listing:
+    """`stamps` maps each file's path to text that changes whenever the file does."""
+
+    stamps: dict[str, str] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)
+
+    def fingerprint(self) -> str:
+        return fingerprint([self.stamps, self.problems])
+
+    def under(self, folder: Path | str, extensions: frozenset[str]) -> list[str]:
+        """Paths relative to `folder`, with forward slashes."""
+        prefix = os.path.join(folder, "")
+        return [
+            path[len(prefix) :].replace(os.sep, "/")
+            for path in self.stamps
+            if path.startswith(prefix) and names.extension(path) in extensions
+        ]
+
+    def unsupported(self, folder: Path | str) -> list[str]:
+        return self.under(folder, _OTHER_IMAGES)
+
+    def add(self, path: str) -> None:
+        try:
+            path.encode()
+            found = os.stat(path)
+        except UnicodeEncodeError:
+            self.problems.append(f"{path!a}: the name is not UTF-8; rename the file.")
+        except OSError as error:
+            self.problems.append(f"{path}: unreadable ({error.strerror}).")
+        else:
+            if stat.S_ISREG(found.st_mode):
+                # The change time catches an edit that keeps the size and restores the modification time.
+                self.stamps[path] = f"{found.st_size} {found.st_mtime_ns} {found.st_ctime_ns}"
+
+    def walk(self, top: Path, workspace: Path | None) -> None:
+        pending: list[tuple[str, tuple[str, ...]]] = [(str(top), ())]
+        seen = 0
+        while pending:
+            folder, parents = pending.pop()
+            real = os.path.realpath(folder)
+            if real in parents or (parents and real == str(workspace)):
+                continue
+            try:
+                entries = {entry.name: entry.is_dir() for entry in os.scandir(folder)}
+            except OSError as error:
+                self.problems.append(f"{folder}: unreadable ({error.strerror}).")
+                continue
+            seen += len(entries)
+            if len(parents) > MAX_DEPTH or seen > MAX_ENTRIES:
+                raise InputError(
+                    f"{top}: past the limit of {MAX_DEPTH} levels of folders or {MAX_ENTRIES:,} files.",
+                    "Name the folder that holds just the data.",
+                )
+            if parents and MANIFEST in entries and ".lock" in entries:
+                continue  # an artifact of another workspace
+            prefix = os.path.join(folder, "")
+            for name in sorted(entries):
+                if name.startswith(".") or name in _CLUTTER:
+                    continue
+                if entries[name]:
+                    pending.append((prefix + name, (*parents, real)))
+                elif names.extension(name) in _WANTED or name in NAME_FILES:
+                    self.add(prefix + name)
+
+
+def beside(data: DataSpec) -> Path | None:
+    """The folder whose split.json belongs to the data."""
+    if data.root is None and data.rgb and data.thermal and data.rgb.parent == data.thermal.parent:
+        return data.rgb.parent
+    return data.root
+
+
+def list_data(data: DataSpec, workspace: Path | None = None) -> Listing:
+    if not (data.root or data.rgb or data.thermal):
+        raise InputError(
+            "No data is named.", "Pass --data DIR, or --rgb with --thermal, or run `rgbt init --data DIR`."
+        )
+    listing = Listing()
+    walked: list[Path] = []
+    for key in ("root", "rgb", "thermal", "annotations", "pair_table", "split_file"):
+        path = getattr(data, key)
+        if path is None:
+            continue
+        if not path.exists():
+            raise InputError(f"{path}: does not exist.", f"Correct data.{key}.")
+        if key == "root" and not path.is_dir():
+            raise InputError(f"{path}: not a folder.", "Name a video or an image with --rgb and --thermal.")
+        if not path.is_dir():
+            listing.add(str(path))
+        elif not any(path.is_relative_to(done) for done in walked) or not listing.under(path, _WANTED):
+            listing.walk(path, workspace)
+            walked.append(path)
+    neighbours = [data.root and data.root.parent / ADAS_TABLE, (near := beside(data)) and near / SPLIT_FILE]
+    if data.annotations:
+        neighbours += [data.annotations.parent / name for name in NAME_FILES]
+    for neighbour in neighbours:
+        if neighbour and neighbour.is_file():
+            listing.add(str(neighbour))
+    listing.problems = sorted(set(listing.problems))
+    return listing

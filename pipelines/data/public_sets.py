@@ -1,0 +1,74 @@
+"""What the public sets' names tell: sequence, subset, day or night, and that their pairs are aligned."""
+
+import os
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from pipelines.data import names
+from pipelines.data.records import Pair
+
+_KAIST = r"(?:.*/)?set(0\d|1[01])[/_]v(\d{3})[/_]i\d{5}"
+
+
+def _kaist(pair: Pair, match: re.Match[str]) -> None:
+    number = int(match[1])
+    pair.sequence = f"set{match[1]}/V{match[2]}"
+    pair.subset = "train" if number < 6 else "test"
+    pair.condition = "night" if number % 6 >= 3 else "day"
+
+
+def _sequence(pair: Pair, match: re.Match[str]) -> None:
+    pair.sequence = match[1]
+
+
+def _msrs(pair: Pair, match: re.Match[str]) -> None:
+    pair.condition = "day" if match[1] == "d" else "night"
+
+
+class PublicSet(NamedTuple):
+    """Every pair's RGB file matches `rgb_path`, and its key `key`, both in lower case."""
+
+    name: str
+    rgb_path: str
+    key: str
+    describe: Callable[[Pair, re.Match[str]], None] | None = None
+    aligned: bool = True
+
+
+# Both patterns are strict, since to call someone's own rig aligned would skip its registration.
+_SETS = (
+    PublicSet("KAIST", "visible", _KAIST, _kaist),
+    PublicSet("LLVIP", r"/visible/(train|test)/\d{6}\.jpg$", r"(?:.*/)?(\d\d)\d{4}", _sequence),
+    PublicSet("FLIR aligned", r"/flir_\d{5}_rgb\.jpe?g$", ".*"),
+    PublicSet("FLIR ADAS v2", "/video_rgb_test/", r"(?:.*/)?(video-.+)-frame-.*", _sequence, aligned=False),
+    PublicSet("MSRS", r"/vi/\d{5}[dn]\.png$", r".*([dn])", _msrs),
+    PublicSet("MSRS", r"/detection/vi/\d+\.png$", ".*"),
+    PublicSet("M3FD", r"m3fd.*/vis?/\d{5}\.png$", ".*"),
+    PublicSet("City Scene (registered)", r"thermal_rgb_sc.*/rgb/(train|val)/[^/]+$", ".*"),
+)
+# As City Scene names its frames: the start of the recording, then the frame's number.
+_RECORDING = re.compile(r"(\d\d-\d\d-\d\d_\d\d-\d\d-\d\d)_\d{6}$")
+
+
+def describe_pairs(pairs: list[Pair], keys: list[names.Key]) -> tuple[str, bool]:
+    """Fill in what the pairs' paths tell. Returns the public set's name, if any, and if it is aligned."""
+    for pair, (*folders, name) in zip(pairs, keys, strict=True):
+        pair.subset = names.key_subset(tuple(folders))
+        pair.condition = next((part for part in folders if part in ("day", "night")), None)
+        if any(part not in (pair.subset, pair.condition) for part in folders):
+            pair.sequence = "/".join(folders)
+        elif recording := _RECORDING.search(name):
+            pair.sequence = recording[1]
+    for public in _SETS:
+        if pairs and all(
+            re.search(public.rgb_path, pair.rgb.path.replace(os.sep, "/").lower())
+            and re.fullmatch(public.key, "/".join(key).lower())
+            for pair, key in zip(pairs, keys, strict=True)
+        ):
+            for pair, key in zip(pairs, keys, strict=True):
+                if public.describe and (match := re.fullmatch(public.key, "/".join(key).lower())):
+                    public.describe(pair, match)
+            equal = all(pair.rgb.size_wh == pair.thermal.size_wh for pair in pairs)
+            return public.name, public.aligned and equal
+    return "", False
