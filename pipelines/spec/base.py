@@ -4,7 +4,15 @@ import difflib
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 
 def anchored(path: Path, info: ValidationInfo) -> Path:
@@ -31,6 +39,13 @@ class Section(BaseModel):
                 nearest = difflib.get_close_matches(str(key), cls.model_fields, 1, cutoff=0)[0]
                 raise ValueError(f"unknown key '{key}'; did you mean '{nearest}'?")
         return values
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _no_truth_as_number(cls, value: Any, info: ValidationInfo) -> Any:
+        if isinstance(value, bool) and "bool" not in str(cls.model_fields[info.field_name or ""].annotation):
+            raise ValueError("cannot be true or false")
+        return value
 
     def plain(self, **options: Any) -> dict[str, Any]:
         return self.model_dump(mode="json", **options)

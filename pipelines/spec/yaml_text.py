@@ -23,6 +23,10 @@ class _Loader(yaml.SafeLoader):
         if self.depth > MAX_DEPTH or self.aliases > MAX_ALIASES:
             problem = f"past the limit of {MAX_DEPTH} levels of nesting or {MAX_ALIASES} aliases"
             raise yaml.MarkedYAMLError(problem=problem, problem_mark=self.get_mark())
+        if self.check_event(yaml.AliasEvent):
+            target = self.anchors.get(self.peek_event().anchor)
+            if target and target.end_mark is None:
+                raise yaml.MarkedYAMLError(problem="an alias contains itself", problem_mark=self.get_mark())
         node = super().compose_node(parent, index)
         self.depth -= 1
         return node
@@ -39,6 +43,10 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
+class _Dumper(yaml.SafeDumper):
+    """Quotes text that either YAML 1.1 or our loader would take for something else."""
+
+
 # YAML 1.1 reads 010 as 8, 1:30 as 90, `no` as false and 1e-3 as text. Keep only the plain meanings;
 # the spec's own types turn the remaining text into what each key needs.
 _Loader.yaml_implicit_resolvers = {
@@ -50,7 +58,8 @@ for _tag, _pattern, _first in (
     ("int", "[-+]?(0|[1-9][0-9]{0,30})", "-+0123456789"),
     ("float", r"[-+]?(([0-9]+\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|[0-9]+[eE][-+]?[0-9]+)", "-+.0123456789"),
 ):
-    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"^({_pattern})$"), list(_first))
+    for _side in (_Loader, _Dumper):
+        _side.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"^({_pattern})$"), list(_first))
 
 
 def parse_yaml(text: str, origin: object) -> Any:
@@ -60,6 +69,10 @@ def parse_yaml(text: str, origin: object) -> Any:
         mark = getattr(error, "problem_mark", None)
         where = f"{origin}, line {mark.line + 1}" if mark else origin
         raise InputError(f"{where}: {getattr(error, 'problem', error)}.", "Correct the YAML.") from None
+
+
+def to_yaml(value: Any) -> str:
+    return yaml.dump(value, Dumper=_Dumper, sort_keys=False)
 
 
 def read_yaml(path: Path) -> Any:

@@ -7,8 +7,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from pipelines import __version__
 from pipelines.data.images import read_frame
 from pipelines.data.records import SUBSETS, Dataset, Pair, Split, images_fingerprint, labels_fingerprint
@@ -20,6 +18,7 @@ from pipelines.portable.thermal import ThermalMapping
 from pipelines.runs import Run, find_run
 from pipelines.spec import Spec
 from pipelines.spec.train import MACHINE_KEYS
+from pipelines.spec.yaml_text import to_yaml
 from pipelines.stages.register import load_aligned
 from pipelines.stages.split import load_split
 from pipelines.training.plan import input_size
@@ -83,7 +82,7 @@ class RunPlan:
 
 
 def write_spec(spec: Spec, path: Path) -> None:
-    write_bytes(path, yaml.safe_dump(spec.plain(), sort_keys=False, allow_unicode=True).encode())
+    write_bytes(path, to_yaml(spec.plain()).encode())
 
 
 def training_settings(spec: Spec) -> dict[str, Any]:
