@@ -13,10 +13,10 @@ from pipelines.metrics.matching import FALSE_ALARM, HIT, Matches, match
 
 RESAMPLES = 1000
 LEVEL = 0.95
-ENOUGH_UNITS = 10
+ENOUGH_UNITS = 8
 FEWEST_UNITS = 5
 MOST_UNITS = 200
-_CELLS_AT_ONCE = 1 << 18
+_CELLS_AT_ONCE = 1 << 16
 
 
 class Units(NamedTuple):
@@ -28,7 +28,7 @@ class Units(NamedTuple):
 
 
 def resampling_units(sequences: Sequence[str | None]) -> Units:
-    """Whole sequences where there are enough; else about sqrt(n) blocks of consecutive frames.
+    """Whole sequences where there are enough; else a few long blocks of consecutive frames.
 
     Neighbouring frames fail together, so resampling single frames would give intervals far too narrow.
     """
@@ -38,7 +38,7 @@ def resampling_units(sequences: Sequence[str | None]) -> Units:
         number = min(len(index), MOST_UNITS)
         return Units(sequence * number // len(index), number, "sequences")
     frames = len(sequence)
-    number = max(1, min(max(ENOUGH_UNITS, math.isqrt(frames)), frames // 2, MOST_UNITS))
+    number = max(1, min(max(ENOUGH_UNITS, round(frames ** (1 / 3))), frames // 2, MOST_UNITS))
     of_image = np.empty(frames, np.int64)
     of_image[np.argsort(sequence, kind="stable")] = np.arange(frames) * number // frames
     return Units(of_image, number, "blocks")
@@ -53,19 +53,26 @@ def draw_weights(units: Units, resamples: int = RESAMPLES, seed: int = 0) -> np.
 
 
 def resampled_ap(
-    reference: Reference, detections: DetectionColumns, units: Units, weights: np.ndarray
+    reference: Reference,
+    detections: DetectionColumns,
+    units: Units,
+    weights: np.ndarray,
+    ious: int = len(IOUS),
 ) -> dict[str, np.ndarray]:
-    """`ap`, `ap50` and `ap75` for each row of `weights`; NaN where a row draws no box."""
-    matches = match(reference.truth, detections, len(reference.classes), IOUS)
-    total, classes = np.zeros((len(weights), len(IOUS))), np.zeros(len(weights))
+    """`ap`, `ap50` and `ap75` for each row of `weights`; NaN where a row draws no box.
+
+    With `ious` 1, only `ap50`, in a tenth of the time.
+    """
+    matches = match(reference.truth, detections, len(reference.classes), IOUS[:ious])
+    total, classes = np.zeros((len(weights), ious)), np.zeros(len(weights))
     for label in np.unique(matches.truth.label[matches.counted[0]]):
         boxes = _boxes(matches, label, units, weights)
         classes += boxes > 0
-        for iou in range(len(IOUS)):
+        for iou in range(ious):
             for rows, hits, false_alarms in _running_totals(matches, label, iou, units, weights):
                 total[rows, iou] += interpolated_precision(hits, false_alarms, boxes[rows]).mean(axis=1)
     classes[classes == 0] = np.nan
-    return {name: total[:, at].mean(axis=1) / classes for name, at in AT_IOUS.items()}
+    return {name: total[:, at].mean(axis=1) / classes for name, at in AT_IOUS.items() if at.stop <= ious}
 
 
 def resampled_miss_rate(

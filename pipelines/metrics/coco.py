@@ -12,7 +12,7 @@ from pipelines.portable.boxes import Detections, Truth
 IOUS = np.linspace(0.5, 0.95, 10)
 RECALLS = np.linspace(0, 1, 101)
 SIZES = {"all": ANY_SIZE, "small": (0.0, 32.0**2), "medium": (32.0**2, 96.0**2), "large": (96.0**2, 1e10)}
-AT_IOUS = {"ap": slice(None), "ap50": slice(0, 1), "ap75": slice(5, 6)}
+AT_IOUS = {"ap": slice(0, 10), "ap50": slice(0, 1), "ap75": slice(5, 6)}
 
 
 def coco_scores(

@@ -174,7 +174,7 @@ def _looked_up(path: Path, rows: Sequence[Any], key: str, index: Mapping[str, in
 
 
 def _labels(path: Path, rows: Sequence[DetectionRow], labels: Mapping[str, int]) -> np.ndarray:
-    """-1 for a class that the annotations lack. Ids that look shifted are refused: they would score wrongly."""
+    """-1 for a class that the annotations lack. Ids that look shifted by one are refused."""
     found = np.array([labels.get(str(row["category_id"]), -1) for row in rows], np.int64)
     if unknown := sorted({str(rows[at]["category_id"]) for at in np.flatnonzero(found < 0)}):
         cause = f"{path}: category_id {', '.join(unknown[:10])} matches no class of the annotations"

@@ -15,8 +15,15 @@ from pipelines.reporting.score_tables import comparison_table
 from pipelines.reporting.tables import write_table
 from pipelines.runs import Run
 from pipelines.spec import Spec
-from pipelines.stages.evaluate import check_options, score, select_together, stored_detections
+from pipelines.stages.evaluate import (
+    check_options,
+    score_each,
+    scores_fingerprint,
+    select_together,
+    stored_detections,
+)
 from pipelines.stages.scored_model import Location
+from pipelines.stages.scored_pairs import Selection
 from pipelines.workspace import Artifact
 
 _FACTS = ("name", "ap", "ap50", "ap75", "miss_rate", "near_duplicates")
@@ -41,13 +48,15 @@ def compare(
             "There is nothing to compare with.", "Name two or more runs; `rgbt status` lists them."
         )
     selections = select_together(spec, runs, subset, checkpoint, device, spec_data)
-    reference = selections[0].reference
     if protocol == "kaist":
-        require_person(reference.classes)
-    scores = []
-    for selection in selections:
-        scores.append(score(selection, drop, shift))
-        selection.model.unload()
+        require_person(selections[0].classes)
+    return paired_differences(spec.workspace, selections, score_each(selections, drop, shift), protocol)
+
+
+def paired_differences(
+    workspace: Path, selections: list[Selection], scores: list[dict[str, Any]], protocol: str = "coco"
+) -> dict[str, Any]:
+    reference = selections[0].reference
 
     def build(folder: Path) -> dict[str, Any]:
         units = bootstrap.resampling_units([image.sequence for image in reference.images])
@@ -81,8 +90,8 @@ def compare(
         return result
 
     settings = {"scores": [each["folder"] for each in scores], "protocol": protocol}
-    folder = spec.workspace / "compare" / fingerprint(settings)[:8]
-    inputs = {"scores": fingerprint([{**each, "reused": None} for each in scores])}
+    folder = workspace / "compare" / fingerprint(settings)[:8]
+    inputs = {"scores": scores_fingerprint(scores)}
     return {**Artifact(folder).ensure(settings, inputs, build), "folder": str(folder)}
 
 

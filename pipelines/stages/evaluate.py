@@ -7,6 +7,7 @@ from typing import Any
 from pipelines import progress
 from pipelines.data.images import verify_unchanged
 from pipelines.errors import InputError
+from pipelines.files import fingerprint
 from pipelines.metrics.columns import DetectionColumns
 from pipelines.metrics.exchange import Annotations, read_detections, write_annotations, write_detections
 from pipelines.metrics.kaist import require_person
@@ -129,6 +130,26 @@ def score(selection: Selection, drop: str | None = None, shift: int = 0) -> dict
 
     folder = model.home / _variant(selection, drop, shift)
     return {**Artifact(folder).ensure(settings, inputs, build), "folder": str(folder)}
+
+
+def score_each(selections: list[Selection], drop: str | None = None, shift: int = 0) -> list[dict[str, Any]]:
+    """Score several models with one in memory at a time. Models of the same name are numbered."""
+    names, scores = [selection.model.name for selection in selections], []
+    for number, (selection, name) in enumerate(zip(selections, names, strict=True), 1):
+        scores.append(
+            {
+                **score(selection, drop, shift),
+                "name": name if names.count(name) == 1 else f"{name} ({number})",
+            }
+        )
+        if len(selections) > 1:
+            selection.model.unload()
+    return scores
+
+
+def scores_fingerprint(scores: list[dict[str, Any]]) -> str:
+    """Changes whenever the figures, or the frames and weights behind them, do."""
+    return fingerprint([(each["name"], Artifact(Path(each["folder"])).manifest()) for each in scores])
 
 
 def stored_detections(selection: Selection, result: dict[str, Any]) -> DetectionColumns:

@@ -10,6 +10,7 @@ from pipelines.errors import InputError
 from pipelines.files import file_digest, fingerprint, read_json
 from pipelines.inference.backends import check_backend
 from pipelines.portable.bundle import TRAINED_ON, is_bundle, read_bundle
+from pipelines.portable.card import ModelCard
 from pipelines.runs import Run, completed_runs, find_run
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ class Member:
     """A run or a bundle. `run` is the one it came from, where that is at hand."""
 
     folder: Path
-    classes: list[str]
+    card: ModelCard
     trained_on: frozenset[str]
     fingerprint: str
     run: Run | None
@@ -49,7 +50,7 @@ class ScoredModel:
 
     @property
     def classes(self) -> list[str]:
-        return list(dict.fromkeys(name for member in self.members for name in member.classes))
+        return list(dict.fromkeys(name for member in self.members for name in member.card.classes))
 
     @cached_property
     def trained_on(self) -> frozenset[str]:
@@ -96,7 +97,7 @@ def _run_member(run: Run, checkpoint: str) -> Member:
     if not run.weights(checkpoint).is_file():
         raise InputError(f"{run.weights(checkpoint)}: missing.", "Restore the file, or train again.")
     identity = fingerprint([file_digest(run.weights(checkpoint)), run.card.to_dict()])
-    return Member(run.folder, list(run.card.classes), run.trained_on, identity, run)
+    return Member(run.folder, run.card, run.trained_on, identity, run)
 
 
 def _member(workspace: Path, path: Path, checkpoint: str) -> Member:
@@ -116,4 +117,4 @@ def _member(workspace: Path, path: Path, checkpoint: str) -> Member:
     # Another workspace's run can have the same name.
     named = (run for run in completed_runs(workspace) if run.name == bundle.origin.get("run"))
     origin = next((run for run in named if run.trained_on == trained_on), None)
-    return Member(bundle.folder, list(bundle.card.classes), trained_on, fingerprint(bundle.to_dict()), origin)
+    return Member(bundle.folder, bundle.card, trained_on, fingerprint(bundle.to_dict()), origin)

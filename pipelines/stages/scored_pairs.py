@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from pipelines import progress
 from pipelines.data.records import SUBSETS, Dataset, Pair, Split, images_fingerprint, labels_fingerprint
 from pipelines.errors import InputError
 from pipelines.files import fingerprint
@@ -13,6 +12,7 @@ from pipelines.metrics.columns import Image, Reference, TruthColumns
 from pipelines.portable.boxes import ANY_CLASS
 from pipelines.portable.rig import Rig
 from pipelines.spec import Spec
+from pipelines.stages.leakage import count_near_duplicates, seen
 from pipelines.stages.scored_model import ScoredModel
 
 SPLITS = (*SUBSETS, "all")
@@ -45,7 +45,8 @@ class Selection:
 
     @cached_property
     def pairs(self) -> list[Pair]:
-        return [p for p in self.listed if self.subset == "train" or not _among(p, self.model.trained_on)]
+        trained = seen(self.listed, frozenset() if self.subset == "train" else self.model.trained_on)
+        return [pair for pair, known in zip(self.listed, trained, strict=True) if not known]
 
     @cached_property
     def classes(self) -> list[str]:
@@ -85,28 +86,17 @@ class Selection:
         return fingerprint([images_fingerprint(self.pairs), labels_fingerprint(self.pairs), rigs, facts])
 
     def optimistic_because(self) -> str | None:
-        if self.subset == "train":
-            return (
-                "these are the training pairs"
-                if any(_among(p, self.model.trained_on) for p in self.pairs)
-                else None
-            )
-        if self.subset == "val" and not self.data.key:
+        if self.subset == "train" and any(seen(self.pairs, self.model.trained_on)):
+            return "the model trained on these pairs"
+        val = [pair for run in self.model.runs for pair in run.pairs("val")]
+        count = sum(seen(self.pairs, frozenset(each.digest for p in val for each in (p.rgb, p.thermal))))
+        if self.subset == "val" and (count == len(self.pairs) or not self.model.runs):
             lacking = "" if self.data.split.test else "there is no test split, and "
-            return f"{lacking}val also chose the checkpoint and the threshold"
-        chose = frozenset(
-            s.digest for run in self.model.runs for p in run.pairs("val") for s in (p.rgb, p.thermal)
-        )
-        if count := sum(_among(pair, chose) for pair in self.pairs):
-            return f"{count} of these pairs were in the val split that chose the checkpoint"
-        if self.subset == "val" and not self.model.runs:
-            return "val may also have chosen the checkpoint"
-        return None
+            return f"{lacking}val also chooses the checkpoint and the threshold"
+        return f"{count} of these pairs were in the val split that chose the checkpoint" if count else None
 
     def near_duplicates(self) -> int | None:
         """How many of the pairs look like a training pair. None if the training frames are out of reach."""
-        from pipelines.data.duplicates import count_near_duplicates
-
         if self.subset == "train":
             return None
         whole = not self.data.key and len(self.model.members) == 1 and len(self.pairs) == len(self.listed)
@@ -114,12 +104,9 @@ class Selection:
             return self.data.split.near_duplicates[self.subset]
         # The data at hand comes last, so its copy of a frame wins over a run's, which may have moved.
         known = [*(pair for run in self.model.runs for pair in run.pairs("train")), *self.data.dataset.pairs]
-        trained = {(p.rgb.digest, p.thermal.digest): p for p in known if _among(p, self.model.trained_on)}
-        try:
-            return count_near_duplicates(self.pairs, list(trained.values())) if trained else None
-        except InputError as error:
-            progress.warn(f"Near-duplicates are not counted. {error.cause}")
-            return None
+        by_digests = {(pair.rgb.digest, pair.thermal.digest): pair for pair in known}
+        trained = [pair for digests, pair in by_digests.items() if self.model.trained_on.issuperset(digests)]
+        return count_near_duplicates(self.pairs, trained, self.model.home) if trained else None
 
 
 def labels_by_name(names: list[str], classes: list[str]) -> np.ndarray:
@@ -152,7 +139,7 @@ def find_data(spec: Spec, model: ScoredModel, spec_data: bool = False) -> Scored
     if run and images_fingerprint(dataset.pairs) == images_fingerprint(run.dataset.pairs):
         # The same frames, moved or labelled again, keep the split that the model was trained with.
         return ScoredData(dataset, run.split, rigs, key)
-    return ScoredData(dataset, load_split(spec), rigs, key)
+    return ScoredData(dataset, load_split(spec, need_train=False), rigs, key)
 
 
 def select(model: ScoredModel, data: ScoredData, subset: str | None) -> Selection:
@@ -165,7 +152,7 @@ def select(model: ScoredModel, data: ScoredData, subset: str | None) -> Selectio
         )
     if not chosen.pairs:
         raise InputError(
-            f"{model.name}, or a model that it started from, trained on all {len(chosen.listed)} {chosen.subset} pairs.",
+            f"{model.name}, or a model that it started from, trained on every {chosen.subset} pair.",
             "Give footage that it has not seen with --data.",
         )
     return chosen
@@ -188,7 +175,3 @@ def require_same_pairs(selections: list[Selection]) -> None:
             f"{first.model.name} and {other.model.name} have different {first.subset} sets: {cause}.",
             "Train them on the same data and split, or give footage that neither has seen with --data.",
         )
-
-
-def _among(pair: Pair, digests: frozenset[str]) -> bool:
-    return pair.rgb.digest in digests or pair.thermal.digest in digests

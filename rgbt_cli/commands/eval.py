@@ -82,6 +82,4 @@ def display(result: Result) -> None:
         show("")
         show_with_notes(miss_rate_table(result))
     if "folder" in result:
-        show(
-            f"Detections, tables and curves{' (already scored)' if result['reused'] else ''}: {result['folder']}"
-        )
+        show(f"Detections and tables{' (already scored)' if result['reused'] else ''}: {result['folder']}")

@@ -2,13 +2,7 @@ import shutil
 
 import pytest
 
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-    "--no-first-run",
-]
+from benchmarks.report import QUIET
 
 
 @pytest.fixture(scope="session")
