@@ -1,5 +1,6 @@
 """The entry point."""
 
+import sys
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Annotated
@@ -39,4 +40,6 @@ for _name in COMMANDS:
 
 
 def main() -> None:
+    # A name that the terminal's encoding lacks is spelled out, as it already is on standard error.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     app(prog_name="rgbt")
