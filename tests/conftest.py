@@ -53,6 +53,16 @@ def trained(scene, tmp_path_factory):
     from pipelines.runs import find_run
 
     workspace = tmp_path_factory.mktemp("trained")
-    settings = {"model.fusion": "bgf", "model.gate": True, "train.epochs": 30}
+    settings = {"model.fusion": "bgf", "model.gate": True, "train.epochs": 20}
     train(load_spec(None, {**TINY, **settings, "workspace": workspace, "data.root": scene}))
     return find_run(workspace)
+
+
+@pytest.fixture(scope="session")
+def bundle(trained, tmp_path_factory):
+    """`trained` exported for a TX2, so it also holds the board runner. Read-only."""
+    from pipelines import export
+
+    folder = tmp_path_factory.mktemp("bundle")
+    export(trained.spec, folder, trained, target="tx2")
+    return folder

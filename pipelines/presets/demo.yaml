@@ -9,11 +9,11 @@ model:
   head_convs: 2
   levels: 3
 train:
-  base_epochs: 24
+  base_epochs: 10
   batch_size: 8
   lr: 0.004
   warmup_steps: 30
-  validations: 6
+  validations: 4
   augment:
     zoom: 1.2
     move: 0.1
