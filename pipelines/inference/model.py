@@ -82,7 +82,7 @@ def load_model(
     if is_bundle(folder):
         bundle = read_bundle(folder)
         opened = _bundle_backend(bundle, backend, device, streams)
-        name = bundle.origin.get("run", folder.name)
+        name = bundle.origin["run"]
         return Model(bundle.card, opened, {"default": bundle.rig}, name, folder, bundle.precision, 1, streams)
     if not (folder / "model.json").is_file():
         raise InputError(

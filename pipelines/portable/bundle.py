@@ -5,6 +5,8 @@ import zlib
 from pathlib import Path
 from typing import Any, Dict, List, NamedTuple, Optional
 
+import numpy as np
+
 from ..errors import InputError
 from .card import ModelCard
 from .rig import Rig
@@ -14,6 +16,7 @@ DESCRIPTION = "bundle.json"
 GRAPH = "model.onnx"
 TRAINED_ON = "trained-on.json"
 MAX_DESCRIPTION_MIB = 16
+MAX_SIDE = 16384
 _AGAIN = "Copy the whole bundle again, or export it again."
 
 
@@ -58,6 +61,28 @@ def is_bundle(folder: Path) -> bool:
     return (folder / DESCRIPTION).is_file()
 
 
+def _check_values(bundle: Bundle) -> None:
+    """People edit the thresholds and class names by hand."""
+    card, probe = bundle.card, bundle.probe
+    rules = {
+        "min_score and nms_iou lie from 0 to 1": all(
+            isinstance(value, (int, float)) and 0 <= value <= 1 for value in (card.min_score, card.nms_iou)
+        ),
+        "max_detections is a whole number": isinstance(card.max_detections, int) and card.max_detections > 0,
+        "input_wh and strides are as exported": all(
+            isinstance(side, int) and 0 < side <= MAX_SIDE for side in (*card.input_wh, *card.strides)
+        ),
+        "classes has a name for each of the network's": all(isinstance(name, str) for name in card.classes)
+        and np.array(probe["scores"], float).shape
+        == (len(np.array(probe["boxes"], float)), len(card.classes)),
+        "origin names a run": isinstance(bundle.origin["run"], str),
+        "rejected_backends is a list": isinstance(bundle.rejected_backends, list),
+    }
+    for rule, holds in rules.items():
+        if not holds:
+            raise ValueError(f"check that {rule}")
+
+
 def read_bundle(folder: Path) -> Bundle:
     path = folder / DESCRIPTION
     if not is_bundle(folder):
@@ -73,7 +98,9 @@ def read_bundle(folder: Path) -> Bundle:
                 "Upgrade rgbt-fusion.",
             )
         bundle = Bundle(folder, *(values[name] for name in Bundle._fields[1:]))
-        return bundle._replace(card=ModelCard.from_dict(values["card"]), rig=Rig.from_dict(values["rig"]))
+        bundle = bundle._replace(card=ModelCard.from_dict(values["card"]), rig=Rig.from_dict(values["rig"]))
+        _check_values(bundle)
+        return bundle
     except KeyError as error:
         raise InputError(f"{path}: lacks the key {error}.", _AGAIN) from None
     except (ValueError, TypeError, IndexError, AttributeError, RecursionError) as error:

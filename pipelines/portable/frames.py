@@ -10,7 +10,7 @@ from .boxes import Detections, clip
 from .card import ModelCard
 from .network import CAMERAS
 from .rig import Rig
-from .thermal import finite
+from .thermal import finite, one_channel
 
 Frame = Optional[np.ndarray]
 FRAMES = (*CAMERAS, "aligned")
@@ -19,11 +19,7 @@ FRAMES = (*CAMERAS, "aligned")
 def as_camera(image: np.ndarray, camera: str) -> np.ndarray:
     """An image as OpenCV decodes it, to uint8 (h, w, 3) in RGB order, or thermal (h, w) at its own depth."""
     if camera == "thermal":
-        if image.ndim == 2:
-            return image
-        if image.dtype in (np.uint8, np.uint16):
-            return cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
-        return image[..., :3].mean(axis=2).astype(image.dtype)
+        return one_channel(image)
     if image.dtype != np.uint8:
         # Cameras put 10 to 14 bits in a 16-bit file; dividing by 257 would leave those nearly black.
         values = finite(image).clip(0)

@@ -41,7 +41,7 @@ class VideoWriter(AbstractContextManager["VideoWriter"]):
         self._file = av.open(str(path), "w", format="mp4", options={"movflags": "+faststart"})
         rate = Fraction(fps).limit_denominator(1001)
         self._stream = self._file.add_stream("libx264", rate, {"preset": "superfast", "crf": "23"})
-        self._stream.pix_fmt = "yuv420p"
+        self._stream.codec_context.pix_fmt = "yuv420p"
         self._frame_from = av.VideoFrame.from_ndarray
         self._count = 0
 
@@ -49,7 +49,8 @@ class VideoWriter(AbstractContextManager["VideoWriter"]):
         # 4:2:0 colour needs even sides.
         picture = np.pad(picture, [(0, picture.shape[0] % 2), (0, picture.shape[1] % 2), (0, 0)], "edge")
         if not self._count:
-            self._stream.height, self._stream.width = picture.shape[:2]
+            codec = self._stream.codec_context
+            codec.height, codec.width = picture.shape[:2]
         frame = self._frame_from(picture, format="rgb24")
         frame.pts, self._count = self._count, self._count + 1
         self._file.mux(self._stream.encode(frame))
