@@ -46,6 +46,8 @@ class Artifact:
     """A stage's output folder. `settings` are plain values; `inputs` maps a name to a fingerprint."""
 
     folder: Path
+    label: str = ""
+    """What progress notes call it, where the folder's name would not tell."""
 
     def manifest(self) -> dict[str, Any] | None:
         path = self.folder / MANIFEST
@@ -78,7 +80,7 @@ class Artifact:
         with locked(self.folder):
             reason = self.stale(settings, inputs)
             if reason:
-                progress.say(f"{self.folder.name}: running ({reason})")
+                progress.say(f"{self.label or self.folder.name}: running ({reason})")
                 scratch = self.folder / ".partial"
                 shutil.rmtree(scratch, ignore_errors=True)
                 scratch.mkdir()
