@@ -20,7 +20,7 @@ def block_size(pairs: int) -> int:
 
 def units_of(pairs: Sequence[Pair], whole_sequences: bool, block: int | None) -> np.ndarray:
     """A number for each pair's sequence or, where it has none or they are to be cut, its block."""
-    block = block or block_size(len(pairs))
+    block = min(block or block_size(len(pairs)), max(1, len(pairs) // 3))
     seen: Counter[str | None] = Counter()
     numbers: dict[tuple[str | None, int], int] = {}
     units = []
@@ -41,6 +41,14 @@ def find_scenery(pairs: Sequence[Pair], lookalikes: Lookalikes) -> np.ndarray:
     clusters = components(lookalikes.alike(empty, empty), len(pairs))
     visits = np.unique(np.stack([clusters, units_of(pairs, False, None)]), axis=1)
     return np.asarray(np.bincount(visits[0])[clusters] >= SCENERY_UNITS)
+
+
+def is_one_scene(members: np.ndarray, clusters: np.ndarray, lookalikes: Lookalikes) -> bool:
+    """Whether too little ever changes to tell frames apart: not just neighbours, but the two ends."""
+    quarter = max(1, len(members) // 4)
+    if np.bincount(clusters).max() <= len(members) / 2:
+        return False
+    return len(np.unique(lookalikes.alike(members[:quarter], members[-quarter:])[:, 0])) > quarter / 2
 
 
 def groups_of(units: np.ndarray, clusters: np.ndarray, whole_sequences: bool) -> np.ndarray:

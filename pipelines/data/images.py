@@ -16,7 +16,7 @@ from pipelines.data.records import Pair, Source
 from pipelines.errors import InputError
 from pipelines.files import MIB, file_digest, fingerprint
 from pipelines.parallel import ordered_map
-from pipelines.portable.thermal import finite, one_channel
+from pipelines.portable.frames import as_camera
 
 MAX_FILE_MIB = 512
 _REPLACE = "Replace or remove the file."
@@ -57,19 +57,6 @@ def _declared_pixels(content: bytes) -> float:
         return float("inf")
     except (OSError, ValueError, SyntaxError):
         return 0  # OpenCV reads more kinds of TIFF than Pillow does, and is the judge of the rest.
-
-
-def as_camera(image: np.ndarray, camera: str) -> np.ndarray:
-    """A decoded image in the form that `read_frame` promises."""
-    if camera == "thermal":
-        return one_channel(image)
-    if image.dtype != np.uint8:
-        # Cameras put 10 to 14 bits in a 16-bit file; dividing by 257 would leave those nearly black.
-        values = finite(image).clip(0)
-        peak = float(values.max())
-        full = next((top for top in (1, 255, 1023, 4095, 16383, 65535) if peak <= top * 1.001), peak)
-        image = cv2.convertScaleAbs(values, alpha=255 / full)
-    return cv2.cvtColor(image, cv2.COLOR_GRAY2RGB if image.ndim == 2 else cv2.COLOR_BGR2RGB)
 
 
 def read_frame(source: Source, camera: str) -> np.ndarray:

@@ -17,7 +17,15 @@ from pipelines.errors import InputError
 from pipelines.files import read_json, read_text
 from pipelines.spec.data import DataSpec
 
-_NOT_LABELS = {*yolo.NAME_FILES, SPLIT_FILE, ADAS_TABLE, "readme.txt", "license.txt", "notes.txt"}
+_NOT_LABELS = {
+    *yolo.NAME_FILES,
+    SPLIT_FILE,
+    ADAS_TABLE,
+    "readme.txt",
+    "license.txt",
+    "notes.txt",
+    "registration.json",
+}
 
 
 class LabelFile(NamedTuple):

@@ -13,6 +13,7 @@ from pipelines.data.label_files import Labels
 from pipelines.data.layouts import Layout
 from pipelines.data.matching import NameIndex
 from pipelines.data.records import CAMERAS, Pair, parted_truth
+from pipelines.errors import InputError
 from pipelines.portable.boxes import make_truth
 from pipelines.spec.data import DataSpec
 
@@ -59,7 +60,7 @@ def match_labels(
             first.boxes = None
         else:
             pair = pairs[at]
-            pair.subset, pair.condition = pair.subset or file.subset, image.condition or pair.condition
+            pair.subset, pair.condition = file.subset or pair.subset, image.condition or pair.condition
             if image.sequence:
                 # A bare number is unique only within its file, which a folder or a subset tells apart.
                 scope = (pair.sequence or pair.subset) if image.sequence.isdigit() else None
@@ -112,8 +113,13 @@ def attach_boxes(
         pair = pairs[at]
         size = (pair.thermal if frame == "thermal" else pair.rgb).size_wh
         if frame == "aligned":
-            # Only `register` knows the aligned size; it scales these boxes by `label_wh`.
-            size = image.size_wh or (size if image.relative else (0, 0))
+            # These boxes belong to the frames that `register --out` wrote, whose size only the labels tell.
+            size = image.size_wh or (0, 0)
+            if image.relative and image.boxes:
+                raise InputError(
+                    f"{image.origin}: YOLO labels have no size, so they cannot go with label_frame: aligned.",
+                    "Use the aligned frames that you labelled as the data, with register.method: none.",
+                )
         elif image.size_wh not in (None, size) and image.boxes:
             layout.problems.append(_wrong_size(image, size, frame))
             continue

@@ -96,7 +96,11 @@ def _search(root: Path, listing: Listing) -> Layout:
     if (root / CITY_SCENE_RAW).is_dir():
         # Its scripts write merged copies of the images and labels beside these originals.
         layout = Layout(name="City Scene (unregistered)")
-        layout.labels = sorted(root.glob("annotations/*/*/*/COCO/annotations.json"))
+        layout.labels = sorted(
+            path
+            for camera in CAMERAS
+            for path in root.glob(f"annotations/*/*/{camera}/COCO/annotations.json")
+        )
         root /= CITY_SCENE_RAW
     for extensions in (names.IMAGES, names.VIDEOS):
         paths = _frames(listing.under(root, extensions))
@@ -163,7 +167,8 @@ def _main_folders(found: dict[str, str]) -> dict[str, str]:
         or set(names.folder_key(folder.rpartition("/")[2])) <= set(SUBSETS)
     }
     top = {folder: camera for folder, camera in plain.items() if "/" not in folder}
-    return next(choice for choice in (top, plain, found) if len(set(choice.values())) == 2)
+    bare = {folder: camera for folder, camera in top.items() if set(names.folder_key(folder)) <= set(SUBSETS)}
+    return next(choice for choice in (bare, top, plain, found) if len(set(choice.values())) == 2)
 
 
 def _by_suffix(layout: Layout, root: Path, paths: list[str]) -> bool:

@@ -15,6 +15,7 @@ from pipelines.errors import InputError
 from pipelines.parallel import ordered_map
 from pipelines.spec.data import DataSpec
 
+Match = tuple[Entry | None, Entry | None]
 Frames = tuple[str, np.ndarray | None, np.ndarray | None]
 
 
@@ -62,9 +63,14 @@ def refusal(problems: list[str], shown: int = 10, details: dict[str, Any] | None
 
 def stream_pairs(data: DataSpec) -> Iterator[Frames]:
     """Raw (id, rgb, thermal) in order; an absent camera is None. Unpaired files are refused at the call."""
+    return stream_frames(stream_matches(data), data)
+
+
+def stream_matches(data: DataSpec) -> list[Match]:
+    """The files to read, in order, without opening any."""
     layout = find_layout(data, list_data(data))
     rgb, thermal = (layout.entries[camera] for camera in CAMERAS)
-    matches: list[tuple[Entry | None, Entry | None]]
+    matches: list[Match]
     if rgb and thermal:
         matches = list(pair_files(layout, data))
     else:
@@ -75,7 +81,11 @@ def stream_pairs(data: DataSpec) -> Iterator[Frames]:
         raise refusal(layout.problems)
     for problem in layout.problems:
         progress.warn(f"skipped {problem}")
-    if is_video((rgb or thermal)[0]):
+    return matches
+
+
+def stream_frames(matches: list[Match], data: DataSpec) -> Iterator[Frames]:
+    if any(is_video(entry) for match in matches[:1] for entry in match if entry):
         return (frames for match in matches for frames in _video_frames(*match, len(matches), data))
     return filter(None, ordered_map(lambda match: _image_frames(*match, data), matches))
 

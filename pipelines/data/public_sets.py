@@ -3,6 +3,8 @@
 import os
 import re
 from collections.abc import Callable
+from itertools import takewhile
+from pathlib import Path
 from typing import NamedTuple
 
 from pipelines.data import names
@@ -27,13 +29,17 @@ def _msrs(pair: Pair, match: re.Match[str]) -> None:
 
 
 class PublicSet(NamedTuple):
-    """Every pair's RGB file matches `rgb_path`, and its key `key`, both in lower case."""
+    """Every pair's RGB file matches `rgb_path`, and its key `key`, both in lower case.
+
+    Where those are too common to tell, one of `marks` must be on its path or beside it.
+    """
 
     name: str
     rgb_path: str
     key: str
     describe: Callable[[Pair, re.Match[str]], None] | None = None
     aligned: bool = True
+    marks: tuple[str, ...] = ()
 
 
 # Both patterns are strict, since to call someone's own rig aligned would skip its registration.
@@ -44,27 +50,39 @@ _SETS = (
     PublicSet("FLIR ADAS v2", "/video_rgb_test/", r"(?:.*/)?(video-.+)-frame-.*", _sequence, aligned=False),
     PublicSet("MSRS", r"/vi/\d{5}[dn]\.png$", r".*([dn])", _msrs),
     PublicSet("MSRS", r"/detection/vi/\d+\.png$", ".*"),
-    PublicSet("M3FD", r"m3fd.*/vis?/\d{5}\.png$", ".*"),
-    PublicSet("City Scene (registered)", r"thermal_rgb_sc.*/rgb/(train|val)/[^/]+$", ".*"),
+    PublicSet("M3FD", r"/vis?/\d{5}\.png$", ".*", marks=("M3FD", "Annotation", "meta/train.txt")),
+    PublicSet("City Scene (registered)", r"/rgb/(train|val)/[^/]+\.png$", ".*", marks=("coco_train.json",)),
 )
 # As City Scene names its frames: the start of the recording, then the frame's number.
 _RECORDING = re.compile(r"(\d\d-\d\d-\d\d_\d\d-\d\d-\d\d)_\d{6}$")
 
 
+def _marked(pair: Pair, marks: tuple[str, ...]) -> bool:
+    above = list(Path(pair.rgb.path).parents)[1:4]
+    return not marks or any(mark in each.name or (each / mark).exists() for each in above for mark in marks)
+
+
 def describe_pairs(pairs: list[Pair], keys: list[names.Key]) -> tuple[str, bool]:
     """Fill in what the pairs' paths tell. Returns the public set's name, if any, and if it is aligned."""
+    common = len(
+        list(takewhile(lambda parts: len(set(parts)) == 1, zip(*{key[:-1] for key in keys}, strict=False)))
+    )
     for pair, (*folders, name) in zip(pairs, keys, strict=True):
         pair.subset = names.key_subset(tuple(folders))
         pair.condition = next((part for part in folders if part in ("day", "night")), None)
-        if any(part not in (pair.subset, pair.condition) for part in folders):
+        if any(part not in (pair.subset, pair.condition) for part in folders[common:]):
             pair.sequence = "/".join(folders)
         elif recording := _RECORDING.search(name):
             pair.sequence = recording[1]
     for public in _SETS:
-        if pairs and all(
-            re.search(public.rgb_path, pair.rgb.path.replace(os.sep, "/").lower())
-            and re.fullmatch(public.key, "/".join(key).lower())
-            for pair, key in zip(pairs, keys, strict=True)
+        if (
+            pairs
+            and _marked(pairs[0], public.marks)
+            and all(
+                re.search(public.rgb_path, pair.rgb.path.replace(os.sep, "/").lower())
+                and re.fullmatch(public.key, "/".join(key).lower())
+                for pair, key in zip(pairs, keys, strict=True)
+            )
         ):
             for pair, key in zip(pairs, keys, strict=True):
                 if public.describe and (match := re.fullmatch(public.key, "/".join(key).lower())):

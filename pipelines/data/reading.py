@@ -124,7 +124,7 @@ def _video_pairs(
     for number, partner in timing.pair_frames(rgb.path, thermal.path, next(times), next(times), data):
         if partner is not None:
             sources = _source(rgb, first[number], number), _source(thermal, second[partner], partner)
-            key = (*filter(None, (part.lower() for part in rgb.key)), str(number))
+            key = (*names.folder_key("/".join(rgb.key)), str(number))
             pair = Pair(frame_id(rgb, number, clips), *sources)
             found.append(_Found(pair, key, key, first[number], second[partner]))
     if not found:

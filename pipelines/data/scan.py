@@ -1,6 +1,5 @@
 """Decoding every frame once, and remembering what it showed for as long as its file stays the same."""
 
-import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -12,9 +11,10 @@ import numpy as np
 from pipelines import progress
 from pipelines.data import images, names, video
 from pipelines.data.duplicates import thumbnail
-from pipelines.errors import InputError
+from pipelines.errors import InputError, RgbtError
 from pipelines.files import file_digest
 from pipelines.parallel import ordered_map
+from pipelines.portable.frames import as_camera
 from pipelines.portable.thermal import depth_of
 
 FILE = "frames-1.sqlite"  # The number changes with what is stored.
@@ -116,19 +116,29 @@ def _describe(path: str, camera: str) -> list[_Row]:
         return [row(*timed) for timed in video.timed_frames(path, camera)]
     image = images.decode(path)
     coloured = camera == "thermal" and image.ndim == 3 and np.ptp(image[::16, ::16], 2).mean() > FALSE_COLOUR
-    return [row(0, images.as_camera(image, camera), bool(coloured))]
+    return [row(0, as_camera(image, camera), bool(coloured))]
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    database = sqlite3.connect(path)
+    if path.stat().st_size:
+        try:
+            database.execute("SELECT count(*) FROM files").fetchone()
+        except sqlite3.DatabaseError:
+            database.close()
+            path.unlink()
+            database = sqlite3.connect(path)
+    return database
 
 
 @contextmanager
 def frame_cache(folder: Path) -> Iterator[FrameCache]:
-    """The caller holds the folder's lock."""
-    path = folder / FILE
+    """A damaged cache is started afresh. The caller holds the folder's lock."""
     try:
-        with closing(sqlite3.connect(path)) as database:
+        with closing(_connect(folder / FILE)) as database:
             database.executescript(_TABLES)
             yield FrameCache(database)
     except sqlite3.DatabaseError as error:
-        os.remove(path)
-        raise OSError(
-            f"{path}: this cache was damaged or the disk is full ({error}). It is now cleared; run again"
+        raise RgbtError(
+            f"{folder / FILE}: {error}.", "Check the free space; if there is some, delete this cache file."
         ) from None

@@ -1,5 +1,6 @@
 """Splitting labelled pairs into train, val and test without leaks."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -7,12 +8,14 @@ import numpy as np
 
 from pipelines.data.balance import LEFT_OUT, TEST, TRAIN, UNDECIDED, VAL, contents, deal
 from pipelines.data.duplicates import Lookalikes, components
-from pipelines.data.grouping import find_scenery, groups_of, units_of
+from pipelines.data.grouping import find_scenery, groups_of, is_one_scene, units_of
 from pipelines.data.records import SUBSETS, Pair, Split
 from pipelines.errors import InputError
 from pipelines.spec.split import SplitSpec
 
 MOST_LOST = 0.75  # of a subset, to near-duplicates in one unchanging scene
+
+MOST_HELD_OUT = 0.6
 
 
 class Plan(NamedTuple):
@@ -74,10 +77,22 @@ def make_split(
     notes += [
         f"{count} {name} pairs have a near-duplicate in train." for name, count in near.items() if count
     ]
+    if "blocks" not in methods and (cut := _cut_sequences(pairs, sides)):
+        notes.append(
+            f"{len(cut)} sequences, such as {cut[0]}, lie on several sides of the supplied or earlier split; "
+            "split.resplit=true with a new split.seed deals them afresh."
+        )
     for side, share in ((VAL, plan.val), (TEST, plan.test)):
         if share and free.any() and not len(members[side]):
             notes.append(f"There are too few distinct pairs or sequences for a {SUBSETS[side]} set.")
     return Outcome(Split(train, val, test, near, left_out), sides, " + ".join(methods), notes)
+
+
+def _cut_sequences(pairs: Sequence[Pair], sides: np.ndarray) -> list[str]:
+    seen = {
+        (pair.sequence, side) for pair, side in zip(pairs, sides.tolist(), strict=True) if side != LEFT_OUT
+    }
+    return sorted(name for name, count in Counter(name for name, _ in seen).items() if name and count > 1)
 
 
 def _refuse_copies(pairs: Sequence[Pair], sides: np.ndarray, lookalikes: Lookalikes) -> None:
@@ -114,17 +129,34 @@ def _carve(
         notes.append(f"{len(sequences)} sequences are too few to keep whole, so they are cut into blocks.")
     clusters = components(lookalikes.alike(free, free), len(pairs))[free]
     clusters = np.unique(clusters, return_inverse=True)[1]
-    groups = groups_of(units_of(chosen, whole, settings.block), clusters, whole)
+    units = units_of(chosen, whole, settings.block)
+    groups = groups_of(units, clusters, whole)
 
+    if whole:
+        named = np.array([pair.sequence is not None for pair in chosen])
+        before[free[named]] = _reunite(before[free[named]], units[named])
     settled = _follow_neighbours(before[free], groups)
     # A group that is settled in several parts counts as several.
     _, first, parts = np.unique(groups * 8 + settled + 1, return_index=True, return_inverse=True)
     sides = before.copy()
     sides[free] = deal(contents(chosen, parts), settled[first], plan.val, plan.test, settings.seed)[parts]
-    _separate(sides, before, lookalikes, one_scene=np.bincount(clusters).max() > len(free) / 2)
+    _separate(sides, before, lookalikes, is_one_scene(free, clusters, lookalikes))
     if not whole:
         _readmit(sides, (plan.sides == UNDECIDED) & (before == UNDECIDED), lookalikes)
     return sides, "sequences" if whole else "blocks"
+
+
+def _reunite(before: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Make whole the sequences that an earlier split cut, as it did not know them; no pair leaves test."""
+    dealt = (before != UNDECIDED) & (before != LEFT_OUT)
+    held_out = np.zeros(groups.max() + 1, int)
+    np.maximum.at(held_out, groups[dealt], before[dealt])
+    # Not if that would use up the training set, as when one long recording was all there was.
+    return (
+        before
+        if (held_out[groups] != TRAIN).mean() > MOST_HELD_OUT
+        else np.where(dealt, held_out[groups], before)
+    )
 
 
 def _follow_neighbours(before: np.ndarray, groups: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from itertools import dropwhile, islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -34,11 +35,11 @@ def _opened(path: str) -> Iterator[Any]:
     # A playlist saved under a video's name could otherwise make FFmpeg open other files or addresses.
     containers = {"format_whitelist": "mov,matroska,avi,mpegts,mpeg,asf"}
     try:
-        with av.open(os.path.abspath(path), container_options=containers, metadata_errors="ignore") as file:
+        with av.open(Path(path).absolute(), container_options=containers) as file:
             if not file.streams.video or file.streams.video[0].codec_context is None:
                 raise InputError(f"{path}: holds no video that can be decoded.", remedy)
             stream = file.streams.video[0]
-            check_size(path, stream.width * stream.height)
+            check_size(path, stream.codec_context.width * stream.codec_context.height)
             yield stream
     except av.FFmpegError as error:
         raise InputError(f"{path}: unreadable as a video ({error.strerror}).", remedy) from None
@@ -92,7 +93,7 @@ def _key_frames(path: str, version: int) -> list[tuple[int, int]]:
 
 def _frames_from(path: str, number: int, pts: int) -> Iterator[Any]:
     with _opened(path) as stream:
-        stream.thread_count = 1  # Callers bring their own threads, and may fork.
+        stream.codec_context.thread_count = 1  # Callers bring their own threads, and may fork.
         if number:
             stream.container.seek(pts, stream=stream)
         yield from dropwhile(lambda frame: number and frame.pts < pts, stream.container.decode(stream))

@@ -64,7 +64,7 @@ for _tag, _pattern, _first in (
 
 def parse_yaml(text: str, origin: object) -> Any:
     try:
-        return yaml.load(text, _Loader)
+        return yaml.load("\n".join(line.rstrip() for line in text.split("\n")), _Loader)
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         where = f"{origin}, line {mark.line + 1}" if mark else origin

@@ -22,7 +22,7 @@ class Box(NamedTuple):
 
 @dataclass(slots=True)
 class Labelled:
-    """What the file `origin` says of the image `name`. `boxes` is None if the file could not be read.
+    """What the file `origin` says of the image `name`. `boxes` is None if none could be read.
 
     `relative` boxes are shares of the image's width and height; others are pixels.
     """

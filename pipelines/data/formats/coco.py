@@ -48,7 +48,8 @@ def parse_coco(document: Any, path: Path, problems: list[str]) -> Coco:
                 f"{path}: category id {key} is both '{coco.categories[key]}' and '{name}'.",
                 "Give each class an id of its own.",
             )
-    for position, record in enumerate(_records(document, "annotations", path), 1):
+    annotations = _records(document, "annotations", path)
+    for position, record in enumerate(annotations, 1):
         place = f"annotation {record['id']}" if "id" in record else f"annotation number {position}"
         image = coco.images.get(_id(record.get("image_id")))
         category = _id(record.get("category_id"))
@@ -61,6 +62,9 @@ def parse_coco(document: Any, path: Path, problems: list[str]) -> Coco:
                 image.boxes.append(_box(record, coco.categories.get(category, category), place))
             except (TypeError, ValueError):
                 problems.append(f"{path}, {place} ({image.name}): bbox is not four numbers.")
+    for record in annotations:
+        if (image := coco.images.get(_id(record.get("image_id")))) and not image.boxes:
+            image.boxes = None  # It shows something, so it is no background.
     return coco
 
 

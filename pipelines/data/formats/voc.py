@@ -23,7 +23,7 @@ def read_voc(path: Path, xywh: bool, problems: list[str]) -> Labelled:
     except ElementTree.ParseError as error:
         line = error.position[0] + text[: len(text) - len(text.lstrip())].count("\n")
         raise InputError(
-            f"{path}, line {line}: not valid XML ({error.msg.split(':')[0]}).", _REMEDY
+            f"{path}, line {line}: not valid XML ({str(error).partition(':')[0]}).", _REMEDY
         ) from None
     except DefusedXmlException:
         raise InputError(f"{path}: declares XML entities, which are refused.", _REMEDY) from None
@@ -31,14 +31,14 @@ def read_voc(path: Path, xywh: bool, problems: list[str]) -> Labelled:
         element.tag = element.tag.rpartition("}")[2]
     if root.tag != "annotation":
         raise InputError(f"{path}: not Pascal VOC; it does not start with <annotation>.", _REMEDY)
-    boxes = []
-    for position, item in enumerate(root.findall("object"), 1):
+    boxes, items = [], root.findall("object")
+    for position, item in enumerate(items, 1):
         try:
             boxes.append(_box(item, xywh, f"object {position}"))
         except ValueError as error:
             problems.append(f"{path}, object {position}: {error}.")
     size = declared_size(root.findtext("size/width"), root.findtext("size/height"))
-    return Labelled(str(path), path.name, boxes, size)
+    return Labelled(str(path), path.name, boxes if boxes or not items else None, size)
 
 
 def _number(item: Element, tag: str) -> float:
