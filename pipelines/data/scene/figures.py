@@ -102,7 +102,7 @@ def _crowds(box: np.ndarray, other: np.ndarray) -> bool:
 
 def passers_by(rng: np.random.Generator, night: bool) -> list[Figure]:
     """Three to six figures that barely overlap, farthest first."""
-    count = rng.integers(3, 7)
+    count = int(rng.integers(3, 7))
     cars = rng.integers(1, min(count, 4))
     figures: list[Figure] = []
     for index in range(count):

@@ -1,0 +1,1 @@
+"""Timing networks on a Jetson with nothing there but JetPack's `trtexec`."""

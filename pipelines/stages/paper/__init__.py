@@ -1,0 +1,1 @@
+"""The paper's three tables: their grids, their training and their figures."""

@@ -1,0 +1,38 @@
+"""`rgbt reproduce`."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from rgbt_cli.commands.bench import HostOption, ResultOption
+from rgbt_cli.console import show, show_table
+from rgbt_cli.options import Result, Shared
+
+
+def command(
+    shared: Shared,
+    table: Annotated[str, Argument(help="table1 (operators), table2 (the gate) or table3 (speed).")],
+    seeds: Annotated[int, Option(help="Trainings for each cell. Table 3 needs only the first.")] = 3,
+    preset: Annotated[str | None, Option(help="Default: paper, or demo where there is no data.")] = None,
+    backbones: Annotated[str | None, Option(help="timm model names, separated by commas.")] = None,
+    jobs: Annotated[int | None, Option(min=1, help="Trainings at once. Default: one a GPU or core.")] = None,
+    device: Annotated[
+        list[str] | None, Option(help="cpu, cuda or cuda:N; for table3 also tx2, xavier or orin. Repeatable.")
+    ] = None,
+    host: HostOption = None,
+    result: ResultOption = None,
+) -> Result:
+    """Train and measure the grid of one of the paper's tables."""
+    from pipelines.stages.paper.grid import recipe_name
+    from pipelines.stages.reproduce import reproduce
+
+    # Loading again under the recipe's preset keeps every key that the user set.
+    preset = recipe_name(shared.load(), preset)
+    names = None if backbones is None else [name.strip() for name in backbones.split(",")]
+    return reproduce(shared.load({"preset": preset}), table, seeds, preset, names, jobs, device, host, result)
+
+
+def display(result: Result) -> None:
+    table = result["table"]
+    show_table(table["title"], table["headings"], table["rows"])
+    show("\n".join([*table["notes"], f"Runs: {result['runs_folder']}", *result["files"]]))
