@@ -91,7 +91,7 @@ def check_parity(run: Run, detector: Detector, graph: bytes, target: str | None)
         rewritten = Exportable(detector, target).detector
         with RoundedToHalf():
             halved = run_eager(rewritten, rgb, thermal)
-        found = deviation(expected, halved, np.mean)
+        found = deviation(expected, halved, exact=False)
         if not found.within(ROUNDED_LIMIT):
             raise RgbtError(
                 f"This model is not safe in fp16: {found}.",

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pipelines.errors import InputError
 from pipelines.files import read_json
+from pipelines.portable.bundle import checked_rig
 from pipelines.portable.rig import Rig
 
 MAX_MIB = 64
@@ -16,7 +17,7 @@ def read_rigs(path: Path) -> dict[str, Rig]:
     path = path / "rigs.json" if path.is_dir() else path
     stored = read_json(path, MAX_MIB)
     try:
-        if rigs := {name: Rig.from_dict({**values}) for name, values in stored.items()}:
+        if rigs := {name: checked_rig(values) for name, values in stored.items()}:
             return rigs
     except (AttributeError, KeyError, TypeError, ValueError, IndexError):
         pass

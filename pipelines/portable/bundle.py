@@ -9,6 +9,7 @@ import numpy as np
 
 from ..errors import InputError
 from .card import ModelCard
+from .network import CAMERAS
 from .rig import Rig
 
 FORMAT_VERSION = 1
@@ -61,6 +62,16 @@ def is_bundle(folder: Path) -> bool:
     return (folder / DESCRIPTION).is_file()
 
 
+def checked_rig(values: Any) -> Rig:
+    """Raises ValueError, TypeError or KeyError unless `values` describe a rig that can map a box."""
+    rig = Rig.from_dict({**values})
+    json.dumps(rig.to_dict(), allow_nan=False)
+    if not rig.passes_through and min(rig.rgb_wh + rig.thermal_wh + rig.aligned_wh) < 1:
+        raise ValueError("the rig's sizes must be positive")
+    rig.from_aligned(np.ones((1, 4), np.float32), "rgb")
+    return rig
+
+
 def _check_values(bundle: Bundle) -> None:
     """People edit the thresholds and class names by hand."""
     card, probe = bundle.card, bundle.probe
@@ -75,6 +86,10 @@ def _check_values(bundle: Bundle) -> None:
         "classes has a name for each of the network's": all(isinstance(name, str) for name in card.classes)
         and np.array(probe["scores"], float).shape
         == (len(np.array(probe["boxes"], float)), len(card.classes)),
+        "cameras are rgb or thermal": {*card.cameras, *card.optional_cameras} <= set(CAMERAS),
+        "thermal_mapping holds numbers": bool(
+            np.isfinite([level + 0 for level in card.thermal_mapping[1:]]).all()
+        ),
         "origin names a run": isinstance(bundle.origin["run"], str),
         "rejected_backends is a list": isinstance(bundle.rejected_backends, list),
     }
@@ -98,7 +113,7 @@ def read_bundle(folder: Path) -> Bundle:
                 "Upgrade rgbt-fusion.",
             )
         bundle = Bundle(folder, *(values[name] for name in Bundle._fields[1:]))
-        bundle = bundle._replace(card=ModelCard.from_dict(values["card"]), rig=Rig.from_dict(values["rig"]))
+        bundle = bundle._replace(card=ModelCard.from_dict(values["card"]), rig=checked_rig(values["rig"]))
         _check_values(bundle)
         return bundle
     except KeyError as error:

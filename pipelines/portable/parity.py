@@ -1,6 +1,6 @@
 """Whether two ways of running a network agree."""
 
-from typing import Any, Callable, Dict, NamedTuple, Sequence
+from typing import Any, Dict, NamedTuple, Sequence
 
 import numpy as np
 
@@ -24,18 +24,24 @@ class Deviation(NamedTuple):
 
 
 FLOAT_LIMIT = Deviation(score=0.005, box=0.01)
-"""For the worst point, in 32-bit arithmetic."""
-ROUNDED_LIMIT = Deviation(score=0.05, box=0.1)
-"""For the mean over points, in 16 or 8 bits. It catches overflow and wrong kernels; AP judges the rest."""
+"""For 32-bit arithmetic."""
+ROUNDED_LIMIT = Deviation(score=0.15, box=0.1)
+"""For 16 or 8 bits. It catches overflow and wrong kernels; AP judges the rest."""
 
 
-def deviation(expected: Outputs, found: Outputs, summary: Callable[..., Any] = np.max) -> Deviation:
+def deviation(expected: Outputs, found: Outputs, exact: bool = True) -> Deviation:
+    """The worst score. For boxes, the 99.9th percentile if the arithmetic is `exact`, and else the mean.
+
+    The worst box would not do: the head discards a box that sampling turns inside out, and rounding can
+    tip a point either way.
+    """
     boxes, scores = expected
-    if (found[0].shape, found[1].shape) != (boxes.shape, scores.shape):
+    if (found[0].shape, found[1].shape) != (boxes.shape, scores.shape) or not np.isfinite(found[0]).all():
         return Deviation(float("inf"), float("inf"))
     sides = np.maximum((boxes[..., 2:] - boxes[..., :2]).max(axis=-1), 32)
     moves = np.abs(found[0] - boxes).max(axis=-1) / sides
-    return Deviation(float(summary(np.abs(found[1] - scores))), float(summary(moves)))
+    box = np.percentile(moves, 99.9) if exact else moves.mean()
+    return Deviation(float(np.abs(found[1] - scores).max()), float(box))
 
 
 def _run_probe(network: Network, input_wh: Sequence[int]) -> Outputs:
@@ -55,5 +61,5 @@ def record_probe(network: Network, input_wh: Sequence[int]) -> Dict[str, Any]:
 def probe_fault(network: Network, input_wh: Sequence[int], probe: Dict[str, Any], exact: bool) -> str:
     """How `network` departs from what was recorded at export; empty if it passes."""
     expected = np.array(probe["boxes"], np.float32), np.array(probe["scores"], np.float32)
-    found = deviation(expected, _run_probe(network, input_wh), np.max if exact else np.mean)
+    found = deviation(expected, _run_probe(network, input_wh), exact)
     return "" if found.within(FLOAT_LIMIT if exact else ROUNDED_LIMIT) else str(found)

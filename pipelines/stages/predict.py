@@ -2,17 +2,17 @@
 
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from itertools import groupby
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from pipelines import progress
-from pipelines.data.layouts import Entry, find_layout
-from pipelines.data.listing import list_data
-from pipelines.data.pairing import Frames, is_video, stream_pairs
+from pipelines.data.layouts import Entry
+from pipelines.data.pairing import Frames, is_video, stream_frames, stream_matches
 from pipelines.data.video import video_fps
 from pipelines.errors import InputError
 from pipelines.inference.model import MAX_STREAMS
@@ -54,26 +54,36 @@ def predict(
 
     `loading` is passed to `Predictor.load`.
     """
-    entries = find_layout(spec.data, list_data(spec.data)).entries
-    pairs, sources = stream_pairs(spec.data), entries["rgb"] or entries["thermal"]
-    frame, footage = output_frame(frame, bool(entries["rgb"])), is_video(sources[0])
+    matches = stream_matches(spec.data)
+    has_rgb, has_thermal = map(bool, matches[0])
+    sources = [entry for rgb, thermal in matches if (entry := rgb or thermal)]
+    frame, footage = output_frame(frame, has_rgb), is_video(sources[0])
     annotated = [PICTURES if not footage else VIDEO if len(sources) == 1 else VIDEOS] * pictures
     folder = Path(out).expanduser().resolve()
     if any(folder == place for place in (spec.data.root, spec.data.rgb, spec.data.thermal)):
         raise InputError(f"{folder}: is the input folder.", "Choose another --out.")
     predictor = Predictor.load(_locate(spec, model), throughput=footage or len(sources) > 1, **loading)
-    require_cameras(predictor.model.card, bool(entries["rgb"]), bool(entries["thermal"]))
+    require_cameras(predictor.model.card, has_rgb, has_thermal)
 
     start = time.monotonic()
-    file_names = {} if footage else {entry.id: entry.id + Path(entry.path).suffix for entry in sources}
+    shown = [(thermal if frame == "thermal" else rgb) for rgb, thermal in matches]
+    file_names = {
+        source.id: entry.id + Path(entry.path).suffix
+        for source, entry in zip(sources, shown, strict=True)
+        if entry
+    }
     with OutputFolder(folder).writing("predict", [DETECTIONS, *annotated]) as scratch:
-        results = _detected(predictor, pairs, min_score)
+        results = _detected(predictor, stream_frames(matches, spec.data), min_score)
         if pictures and footage:
             results = _filmed(results, predictor, draw_score, scratch, sources)
         elif pictures:
             results = _pictured(results, predictor, draw_score, scratch / PICTURES)
         info = {"model": predictor.model.run_name, "frame": frame}
-        with CocoStream(scratch / DETECTIONS, predictor.classes, info) as output:
+        # Closed here, so that no thread is still writing when a failure removes the scratch folder.
+        with (
+            closing(cast(Generator, results)),
+            CocoStream(scratch / DETECTIONS, predictor.classes, info) as output,
+        ):
             for seen in progress.track(results, "Detecting", None if footage else len(sources)):
                 size_wh = frame_size(predictor.rig, frame, seen.rgb, seen.thermal)
                 found = in_frame(seen.found, predictor.rig, frame)

@@ -41,8 +41,8 @@ def display(result: Result) -> None:
         if "ap" in check:
             found = f"val AP {100 * check['ap']:.2f} ({-100 * check['ap_lost']:+.2f} against the run)"
         else:
-            found = f"scores within {check['score']:.1g} of PyTorch's, boxes within {100 * check['box']:.2g}%"
-        label = "simulated fp16, on average" if name == "fp16" else name
+            found = f"scores within {check['score']:.6f} of PyTorch's, boxes within {check['box']:.3%}"
+        label = "simulated fp16" if name == "fp16" else name
         verdict = " (rejected)" if name in result["rejected_backends"] else ""
         show(f"  {label}{verdict}: {found}, on {check['pairs']} pairs")
     inputs = "--rgb RGB --thermal THERMAL --out DIR"

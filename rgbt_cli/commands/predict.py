@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+from pipelines.errors import InputError
 from rgbt_cli.commands.export import CheckpointOption, RigOption, RigsOption
 from rgbt_cli.console import show
 from rgbt_cli.options import Result, RunOption, Shared
@@ -30,9 +31,12 @@ def command(
     """Detect objects in raw pairs: two images, two folders or two videos."""
     from pipelines.stages.predict import predict
 
-    models = [*(model or ()), *([run] if run else ())]
+    if model and run:
+        raise InputError(
+            "--run and --model both name a model.", "Give one, or repeat --model to fuse several."
+        )
     loading = {"backend": backend, "device": device, "checkpoint": checkpoint, "rig": rig, "rigs": rigs}
-    return predict(shared.load(), out, models, frame, pictures, draw_score, min_score, **loading)
+    return predict(shared.load(), out, model or run or (), frame, pictures, draw_score, min_score, **loading)
 
 
 def display(result: Result) -> None:

@@ -110,6 +110,8 @@ def test_a_camera_may_be_absent_only_if_trained_for(optional, bundle, frames, tm
         (lambda values: values.update(format=99), "newer than this rgbt"),
         (lambda values: values.pop("card"), "lacks the key 'card'"),
         (lambda values: values.update(graph_checksum="0"), "not the file that was exported"),
+        (lambda values: values["card"]["thermal_mapping"].update(low=None), "not a valid bundle"),
+        (lambda values: values["rig"].update(crop=[0, 0, None, 9]), "not a valid bundle"),
         (lambda values: values.update(probe=[]), "not a valid bundle"),
         (lambda values: values["card"].update(min_score="high"), "not a valid bundle"),
         (lambda values: values["card"].update(classes=["one"] * 9), "not a valid bundle"),

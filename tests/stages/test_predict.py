@@ -72,7 +72,10 @@ def test_videos_give_annotated_videos(rgbt, trained, bundle, tmp_path, clips):
     assert done.json["pairs"] == sum(clips.values())
     for name, count in clips.items():
         with av.open("o/annotated.mp4" if len(clips) == 1 else f"o/videos/{name}") as video:
-            assert (video.streams.video[0].codec.name, video.streams.video[0].average_rate) == ("h264", 12.5)
+            assert (video.streams.video[0].codec_context.name, video.streams.video[0].average_rate) == (
+                "h264",
+                12.5,
+            )
             assert len(list(video.decode(video=0))) == count
 
 
