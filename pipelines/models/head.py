@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from pipelines.models.openmmlab import TOODHead
+from pipelines.models.openmmlab import TOODHead, mmdet_scope
 from pipelines.models.sampling import Sampler, cell_grid
 
 ANCHOR_STRIDES = 8
@@ -23,7 +23,7 @@ def head_config(num_classes: int, channels: int, convs: int, strides: Sequence[i
         "stacked_convs": convs,
         "norm_cfg": {"type": "GN", "num_groups": math.gcd(32, channels // 2)},
         "anchor_generator": {
-            "type": "mmdet.AnchorGenerator",
+            "type": "AnchorGenerator",
             "ratios": [1.0],
             "octave_base_scale": ANCHOR_STRIDES,
             "scales_per_octave": 1,
@@ -34,7 +34,8 @@ def head_config(num_classes: int, channels: int, convs: int, strides: Sequence[i
 
 class StaticHead(TOODHead):
     def __init__(self, num_classes: int, channels: int, convs: int, strides: Sequence[int]) -> None:
-        super().__init__(**head_config(num_classes, channels, convs, strides))
+        with mmdet_scope():
+            super().__init__(**head_config(num_classes, channels, convs, strides))
         self.strides = list(strides)
         self.sampler = Sampler()
         self.init_weights()

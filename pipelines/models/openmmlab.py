@@ -6,12 +6,14 @@ and torchvision has both.
 
 import sys
 import warnings
+from contextlib import AbstractContextManager
 from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
 import torchvision.ops
+from mmengine.registry import DefaultScope
 from torch import Tensor
 
 
@@ -47,4 +49,10 @@ with warnings.catch_warnings():
 if not _compiled:
     tood_head.deform_conv2d = _deform_conv2d
 
-__all__ = ["FPN", "TOODHead"]
+
+def mmdet_scope() -> AbstractContextManager[Any]:
+    """mmengine looks part names up in a global scope, which any Runner in the process may have changed."""
+    return DefaultScope.overwrite_default_scope("mmdet")
+
+
+__all__ = ["FPN", "TOODHead", "mmdet_scope"]

@@ -11,18 +11,18 @@ from torch import Tensor, nn
 
 from pipelines.models.detector import Detector
 from pipelines.models.head import head_config
-from pipelines.models.openmmlab import TOODHead
+from pipelines.models.openmmlab import TOODHead, mmdet_scope
 from pipelines.portable.postprocess import CANDIDATES_PER_LEVEL, MAX_DETECTIONS, MIN_SCORE, NMS_IOU
 
 # As in MMDetection's tood_r50_fpn_1x_coco, but with one ATSS epoch, so that the epoch picks the phase.
 _RECIPE = {
-    "initial_loss_cls": {"type": "mmdet.FocalLoss", "use_sigmoid": True, "activated": True},
-    "loss_cls": {"type": "mmdet.QualityFocalLoss", "use_sigmoid": True, "activated": True},
-    "loss_bbox": {"type": "mmdet.GIoULoss", "loss_weight": 2.0},
+    "initial_loss_cls": {"type": "FocalLoss", "use_sigmoid": True, "activated": True},
+    "loss_cls": {"type": "QualityFocalLoss", "use_sigmoid": True, "activated": True},
+    "loss_bbox": {"type": "GIoULoss", "loss_weight": 2.0},
     "train_cfg": {
         "initial_epoch": 1,
-        "initial_assigner": {"type": "mmdet.ATSSAssigner", "topk": 9},
-        "assigner": {"type": "mmdet.TaskAlignedAssigner", "topk": 13},
+        "initial_assigner": {"type": "ATSSAssigner", "topk": 9},
+        "assigner": {"type": "TaskAlignedAssigner", "topk": 13},
         "alpha": 1,
         "beta": 6,
         "allowed_border": -1,
@@ -46,7 +46,8 @@ class Reference(nn.Module):
         spec = detector.spec
         self.detector = copy.deepcopy(detector).to(memory_format=torch.contiguous_format)
         layers = head_config(detector.num_classes, spec.channels, spec.head_convs, detector.strides)
-        self.head = self.detector.bbox_head = TOODHead(**ConfigDict({**layers, **_RECIPE}))
+        with mmdet_scope():
+            self.head = self.detector.bbox_head = TOODHead(**ConfigDict({**layers, **_RECIPE}))
         self.head.load_state_dict(detector.bbox_head.state_dict())
 
     def forward(self, rgb: Tensor, thermal: Tensor) -> Any:

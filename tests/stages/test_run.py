@@ -1,0 +1,91 @@
+"""What `rgbt run` redoes, and what an old run keeps."""
+
+import json
+import shutil
+
+import cv2
+import pytest
+import yaml
+
+from pipelines.data.scene import RGB_TO_THERMAL
+
+STAGES = {"register", "split", "train", "eval", "bench", "visualize"}
+
+
+@pytest.fixture
+def project(scene, tmp_path):
+    shutil.copytree(scene, tmp_path / "rig")
+    spec = {
+        "data": {"root": "rig"},
+        "register": {"homography": RGB_TO_THERMAL.tolist()},
+        "preset": "demo",
+        "model": {"input_wh": [64, 64], "fusion": "add"},
+        "train": {"epochs": 1, "device": "cpu"},
+        "bench": {"seconds": 0.1, "rounds": 1, "pairs": 2},
+    }
+    (tmp_path / "experiment.yaml").write_text(yaml.safe_dump(spec))
+    return tmp_path
+
+
+def redone(rgbt, *arguments):
+    done = rgbt("run", "--json", *arguments)
+    assert done.status == 0, done.err
+    return {name for name, stage in done.json["stages"].items() if not stage["reused"]}
+
+
+def move_a_box(project, subset):
+    pair_id = json.loads((project / "workspace/split/split.json").read_text())[subset][0]
+    path = project / "rig/annotations.json"
+    labels = json.loads(path.read_text())
+    image = next(image for image in labels["images"] if image["file_name"].startswith(pair_id + "."))
+    next(box for box in labels["annotations"] if box["image_id"] == image["id"])["bbox"][2] -= 2
+    path.write_text(json.dumps(labels))
+
+
+def test_only_what_depends_on_a_change_is_redone(rgbt, project):
+    assert redone(rgbt) == STAGES
+    assert redone(rgbt) == set()
+    assert all(stage["fresh"] for stage in rgbt("status", "--json").json["stages"].values())
+    assert redone(rgbt, "--set", "train.cache_gib=0") == set()
+    assert redone(rgbt, "--set", "bench.rounds=2") == {"bench"}
+
+    stale = rgbt("status", "--json", "--set", "train.seed=1").json["stages"]
+    assert stale["split"]["fresh"] and "train.seed changed" in stale["train"]["reason"]
+    assert redone(rgbt, "--seed", 1) == {"train", "eval", "bench", "visualize"}
+
+    move_a_box(project, "test")
+    after_test_label = redone(rgbt)
+    assert "eval" in after_test_label and not after_test_label & {"register", "train"}
+    move_a_box(project, "train")
+    after_train_label = redone(rgbt)
+    assert "train" in after_train_label and "register" not in after_train_label
+
+    picture = str(next((project / "rig/rgb").rglob("*.*")))
+    cv2.imwrite(picture, cv2.imread(picture) // 2)
+    assert "register" in redone(rgbt)
+
+
+def test_an_old_run_keeps_its_own_test_pairs(rgbt, project):
+    first = rgbt("train", "--json").json["run"]
+    before = json.loads((project / "workspace/split/split.json").read_text())["test"]
+    second = rgbt("train", "--json", "--set", "split.seed=5").json["run"]
+    assert first != second
+    assert json.loads((project / "workspace/split/split.json").read_text())["test"] != before
+    scored = rgbt("eval", "--json", "--run", first, "--set", "split.seed=5").json
+    images = json.loads((project / scored["folder"] / "annotations.json").read_text())["images"]
+    assert sorted(image["pair"] for image in images) == sorted(before)
+
+
+def test_a_moved_project_is_not_trained_again(rgbt, project, monkeypatch):
+    rgbt("train")
+    (project / "moved").mkdir()
+    for name in ("rig", "workspace", "experiment.yaml"):
+        (project / name).rename(project / "moved" / name)
+    monkeypatch.chdir(project / "moved")
+    assert rgbt("eval").status == 0
+    assert rgbt("train", "--json").json["reused"]
+
+
+def test_a_large_preset_on_a_cpu_says_how_long_and_names_small(rgbt, project):
+    done = rgbt("train", "--preset", "default", "--backbone", "resnet_mini")
+    assert "will take about" in done.err and "--preset small" in done.err
