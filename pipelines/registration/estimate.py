@@ -1,7 +1,7 @@
 """`method: auto`: propose rough transforms, refine the best, try a lens term, and check the result."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,16 +9,19 @@ import numpy as np
 from pipelines.portable.lens import Lens
 from pipelines.portable.transform import Transform
 from pipelines.registration import orb, search, selfcheck
-from pipelines.registration.footage import Footage
+from pipelines.registration.footage import Camera, Footage
 from pipelines.registration.patches import Matcher, Matches
 from pipelines.registration.solve import PLAIN, RGB_K, THERMAL_K, Evidence, Family, solve
 
 ROUGH_VIEWS = 6
 CONVINCING = 0.35
-# Mean log odds per cell. A rough pass this good needs no rival; a lens term must gain this on held-out views.
-OBVIOUS, LENS_GAIN = 0.45, 0.01
+# A rough pass with this much support per cell needs no rival.
+OBVIOUS = 0.45
+# The support that a lens term must gain on views that it was not fitted to.
+LENS_GAIN = 3
 REACH = 6
-BLURS = (3, 2, 2, 1.5, 1.5, 1, 1, 1)
+# The window narrows, but stays wide enough to average over near and far objects, whose shifts differ.
+BLURS = (3, 2.5, 2, 1.5, 1.5, 1.5, 1.5)
 
 
 @dataclass(frozen=True)
@@ -47,8 +50,7 @@ class Estimator:
         self.footage, self.few = footage, footage.some(ROUGH_VIEWS)
         self.family = Family(footage, rgb_lens, thermal_lens)
         unknown = [term for term, lens in ((RGB_K, rgb_lens), (THERMAL_K, thermal_lens)) if lens is None]
-        # A lens term needs a second view to be tested on.
-        self.free = (*PLAIN, *unknown) if radial and len(footage) > 1 else PLAIN
+        self.free = (*PLAIN, *unknown) if radial else PLAIN
 
     @cached_property
     def rough(self) -> Matcher:
@@ -59,7 +61,8 @@ class Estimator:
         return Matcher(self.footage, 320, 16)
 
     def check(self, transform: Transform) -> Fit:
-        return Fit(transform, selfcheck.check(self.fine, transform))
+        matches = self.fine.match(transform, selfcheck.REACH)
+        return Fit(transform, selfcheck.check(self.footage, matches, transform))
 
     def support(self, transform: Transform) -> float:
         """A quick score by which to rank transforms."""
@@ -72,7 +75,18 @@ class Estimator:
             fits.append(self.refine(candidates))
             if fits[-1].convincing:
                 break
-        return max(fits, key=lambda fit: (not fit.check.fault, fit.check.agreement))
+        best = max(fits, key=lambda fit: (not fit.check.fault, fit.check.support))
+        return best if best.convincing or not thorough else self._unless_flipped(best)
+
+    def _unless_flipped(self, fit: Fit) -> Fit:
+        """A nearly symmetric scene half fits its own mirror image, but fits better the right way round."""
+        for flaw, steps in (("mirrored", (1, -1)), ("upside down", (-1, -1))):
+            images = [image[:: steps[0], :: steps[1]].copy() for image in self.few.thermal.images]
+            flipped = replace(self.few, thermal=Camera(images, self.few.thermal.box))
+            rival = Estimator(flipped, radial=False).estimate(thorough=False).check
+            if not rival.fault and rival.support > fit.check.support:
+                return replace(fit, check=replace(fit.check, fault=f"one camera's picture is {flaw}"))
+        return fit
 
     def _proposals(self, thorough: bool) -> Iterator[list[Transform]]:
         # Frame onto frame, for cameras whose pictures were stretched to one view.
@@ -101,28 +115,28 @@ class Estimator:
         return float(evidence.support(self.family.transform(terms)).sum()), terms
 
     def _finish(self, terms: np.ndarray) -> Fit:
-        free, held_out = self.free, {}
-        folds = self.fine.match_folds(self.family.transform(terms), selfcheck.REACH, 1 + (free != PLAIN))
+        start = self.family.transform(terms)
+        # A static scene has no second view to test a lens term on, so parts of the frame stand in.
+        by_view = self.free != PLAIN and not self.footage.static
+        folds = self.fine.match_folds(start, selfcheck.REACH, 1 + by_view)
+        pooled, free, held_out = sum(folds[1:], folds[0]), self.free, {}
         if free != PLAIN:
-            plain, radial = (self._held_out(folds, terms, each) for each in (PLAIN, free))
+            halves = folds if by_view else pooled.squares()
+            plain, radial = (self._held_out(halves, terms, each) for each in (PLAIN, free))
             held_out = {"plain": plain[1], "radial": radial[1]}
             free = free if radial[0] > plain[0] + LENS_GAIN else PLAIN
-        pooled = sum(folds[1:], folds[0])
         transform = self.family.transform(self._solved(pooled, terms, free))
-        return Fit(transform, selfcheck.judge(pooled, transform), held_out)
+        return Fit(transform, selfcheck.check(self.footage, pooled, transform), held_out)
 
     def _solved(self, matches: Matches, terms: np.ndarray, free: tuple[int, ...]) -> np.ndarray:
         if free != self.free:
             terms = self.family.terms(self.family.transform(terms))
         return solve(self.family, Evidence(matches), terms, free, BLURS)
 
-    def _held_out(self, folds: list[Matches], terms: np.ndarray, free: tuple[int, ...]) -> np.ndarray:
-        """Fit to each half of the views, and give the other half's mean support and patch agreement."""
-        scores = []
-        for used, unused in (folds, folds[::-1]):
-            transform = self.family.transform(self._solved(used, terms, free))
-            support = Evidence(unused).support(transform)
-            scores.append(
-                (support.sum() / max(len(support), 1), selfcheck.judge(unused, transform).agreement)
-            )
-        return np.mean(scores, axis=0)
+    def _held_out(self, halves: list[Matches], terms: np.ndarray, free: tuple[int, ...]) -> list[float]:
+        """Fit to each half, and give the other's mean support and patch agreement."""
+        checks = [
+            selfcheck.measure(unused, self.family.transform(self._solved(used, terms, free)))
+            for used, unused in (halves, halves[::-1])
+        ]
+        return np.mean([(check.support, check.agreement) for check in checks], axis=0).tolist()

@@ -127,13 +127,15 @@ def prepare(frames: Iterable[Frames]) -> Footage:
             images.append(_reduced(gray(frame), size))
     rgb, thermal = (_without_bars(images, size) for images, size in zip(kept, sizes, strict=True))
     if len(rgb.images) > 1 and not (_is_static(rgb) and _is_static(thermal)):
-        return Footage(rgb, thermal)
+        return Footage(
+            *(Camera([_lifted(i) for i in camera.images], camera.box) for camera in (rgb, thermal))
+        )
     (rgb_still, rgb_moving), (thermal_still, thermal_moving) = _layers(rgb), _layers(thermal)
     shares = [min(_moved(a), _moved(b)) for a, b in zip(rgb_moving, thermal_moving, strict=True)]
     busy = evenly([index for index, share in enumerate(shares) if share > 0.002], MOVING_VIEWS)
     return Footage(
-        Camera([rgb_still, *(rgb_moving[index] for index in busy)], rgb.box),
-        Camera([thermal_still, *(thermal_moving[index] for index in busy)], thermal.box),
+        Camera([_lifted(rgb_still), *(rgb_moving[index] for index in busy)], rgb.box),
+        Camera([_lifted(thermal_still), *(thermal_moving[index] for index in busy)], thermal.box),
         static=True,
     )
 
@@ -141,6 +143,15 @@ def prepare(frames: Iterable[Frames]) -> Footage:
 def _reduced(image: np.ndarray, raw_wh: np.ndarray) -> np.ndarray:
     size = np.maximum(raw_wh // max(1, int(raw_wh.max()) // KEPT_SIDE), 1)
     return image if tuple(size) == image.shape[::-1] else resized(image, list(size))
+
+
+def _lifted(image: np.ndarray) -> np.ndarray:
+    """Brighten a dark image's shadows, whose edges a few lamps or warm bodies would otherwise drown."""
+    if image[::4, ::4].mean() >= 64:
+        return image
+    if image.dtype == np.uint8:
+        return cv2.LUT(image, np.sqrt(255 * np.arange(256)).round().astype(np.uint8))
+    return np.sqrt(255 * image)
 
 
 def _without_bars(images: list[np.ndarray], raw_wh: np.ndarray) -> Camera:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from pipelines.portable.transform import Transform, grid, project
-from pipelines.registration.edges import edge_fields, inner
+from pipelines.registration.edges import edge_fields, inner, without_overlays
 from pipelines.registration.footage import Footage
 
 
@@ -31,6 +31,11 @@ class Matches:
     def __add__(self, other: "Matches") -> "Matches":
         return replace(self, scores=self.scores + other.scores)
 
+    def squares(self) -> list["Matches"]:
+        """The black and the white squares of a chessboard, each square two cells wide."""
+        rows, columns = np.indices(self.seen.shape) // 2
+        return [replace(self, seen=self.seen * ((rows + columns) % 2 == colour)) for colour in range(2)]
+
 
 class Matcher:
     """Footage at one working size, cut into cells."""
@@ -40,6 +45,8 @@ class Matcher:
         self.size_wh = np.maximum((footage.thermal.size(side) / cell).round(), 1).astype(int) * cell
         self.to_raw = footage.thermal.to_raw(self.size_wh)
         self._thermal = edge_fields(footage.thermal.at(self.size_wh))
+        if not footage.static:
+            self._thermal = without_overlays(self._thermal)
         self._pixels = project(self.to_raw, grid(*(np.arange(each, dtype=float) for each in self.size_wh)))
         middles = (np.arange(0, each, cell) + (cell - 1) / 2 for each in self.size_wh)
         self._centres = project(self.to_raw, grid(*middles))

@@ -23,7 +23,7 @@ class Sweep(NamedTuple):
 
 
 QUICK = Sweep(64, (0.65, 2.1), 1.06, (-4, 0, 4), 3)
-THOROUGH = Sweep(88, (0.4, 3.0), 1.05, (-10, -6.5, -3, 0, 3, 6.5, 10), 6)
+THOROUGH = Sweep(88, (0.4, 3.0), 1.05, (-10, -6.5, -3, 0, 3, 6.5, 10), 10)
 
 
 def search(footage: Footage, sweep: Sweep) -> list[Transform]:

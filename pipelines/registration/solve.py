@@ -16,10 +16,10 @@ from pipelines.registration.patches import Matches
 PLAIN = tuple(range(8))
 RGB_K, THERMAL_K = 8, 9
 # What two cameras side by side usually show. It steadies a fit to one scene, and yields to evidence.
-USUAL = np.array([np.inf] * 4 + [0.003, 0.003, 0.01, 0.01, 0.05, 0.05])
-SHARPNESS = 2.0
-STRAYS = 1.0
+USUAL = np.array([np.inf] * 4 + [0.003, 0.003, 0.015, 0.015, 0.03, 0.05])
 PRIOR = 3.0
+# Log odds per standard deviation of a cell's scores, and the odds that a cell shows nothing of the rig.
+SHARPNESS, STRAYS = 3.0, 0.1
 
 
 @dataclass(frozen=True)
@@ -93,12 +93,12 @@ class Evidence:
         powers = np.stack([window, window * away, window * away * away], -1)
         return powers[:, 1].swapaxes(1, 2) @ self.odds @ powers[:, 0]
 
-    def support(self, transform: Transform, blur: float = 1.0) -> np.ndarray:
-        """Each cell's log odds for the transform against chance."""
-        return np.log((self.moments(transform, blur)[:, 0, 0] + STRAYS) / (1 + STRAYS))
+    def support(self, transform: Transform) -> np.ndarray:
+        """Each cell's log odds for the transform against chance, if half of all cells are strays."""
+        return np.log((self.moments(transform, 1.0)[:, 0, 0] + 1) / 2)
 
     def pull(self, transform: Transform, blur: float) -> tuple[np.ndarray, np.ndarray]:
-        """The gradient (cells, 2) of `support` in working pixels, and its curvature (cells, 2, 2)."""
+        """The gradient (cells, 2) of the log odds in working pixels, and its curvature (cells, 2, 2)."""
         moments = self.moments(transform, blur).astype(float)
         mass = moments[:, 0, 0] + 1e-12
         moments /= mass[:, None, None]
