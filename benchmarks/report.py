@@ -66,17 +66,14 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as driver:
         path = Path(folder, "report.html")
         write_simulated(path, *simulated(options.pairs, options.per_image))
+        megabytes = path.stat().st_size / 1e6
         page = driver.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET).new_page()
         start = time.perf_counter()
         page.goto(path.as_uri() + "#gallery")
         page.wait_for_selector("#frames figure")
-        print(
-            f"{options.pairs} pairs, {path.stat().st_size / 1e6:.0f} MB: opens in {time.perf_counter() - start:.2f} s"
-        )
+        print(f"{options.pairs} pairs, {megabytes:.0f} MB: opens in {time.perf_counter() - start:.2f} s")
         moves = [page.evaluate(_MOVE_SLIDER, score) for score in np.linspace(0.05, 0.95, 19).tolist()]
-        print(
-            f"Slider to painted page: median {statistics.median(moves):.0f} ms, slowest {max(moves):.0f} ms"
-        )
+        print(f"Slider to paint: median {statistics.median(moves):.0f} ms, worst {max(moves):.0f} ms")
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from pipelines.metrics.matching import FALSE_ALARM, HIT, Matches, match
 
 RESAMPLES = 1000
 LEVEL = 0.95
-ENOUGH_UNITS = 8
+USUAL_BLOCKS = 8
 FEWEST_UNITS = 5
 MOST_UNITS = 200
 _CELLS_AT_ONCE = 1 << 16
@@ -34,11 +34,11 @@ def resampling_units(sequences: Sequence[str | None]) -> Units:
     """
     index: dict[str | None, int] = {}
     sequence = np.array([index.setdefault(name, len(index)) for name in sequences], np.int64)
-    if len(index) >= ENOUGH_UNITS and None not in index:
+    if len(index) >= FEWEST_UNITS and None not in index:
         number = min(len(index), MOST_UNITS)
         return Units(sequence * number // len(index), number, "sequences")
     frames = len(sequence)
-    number = max(1, min(max(ENOUGH_UNITS, round(frames ** (1 / 3))), frames // 2, MOST_UNITS))
+    number = max(1, min(max(USUAL_BLOCKS, round(frames ** (1 / 3))), frames // 2, MOST_UNITS))
     of_image = np.empty(frames, np.int64)
     of_image[np.argsort(sequence, kind="stable")] = np.arange(frames) * number // frames
     return Units(of_image, number, "blocks")

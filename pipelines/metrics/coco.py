@@ -42,7 +42,7 @@ def coco_summary(matches: Matches, classes: Sequence[str]) -> dict[str, Any]:
         name: {**_averages(precision[size], boxes[size]), "ar": _recall(matches, size, boxes[size], 100)}
         for size, name in enumerate(SIZES)
     }
-    present = np.flatnonzero(boxes[0])
+    present = np.flatnonzero(boxes[0]).tolist()
     return {
         **by_size.pop("all"),
         "ar1": _recall(matches, 0, boxes[0], 1),

@@ -176,7 +176,7 @@ def _looked_up(path: Path, rows: Sequence[Any], key: str, index: Mapping[str, in
 def _labels(path: Path, rows: Sequence[DetectionRow], labels: Mapping[str, int]) -> np.ndarray:
     """-1 for a class that the annotations lack. Ids that look shifted by one are refused."""
     found = np.array([labels.get(str(row["category_id"]), -1) for row in rows], np.int64)
-    if unknown := sorted({str(rows[at]["category_id"]) for at in np.flatnonzero(found < 0)}):
+    if unknown := sorted({str(rows[at]["category_id"]) for at in np.flatnonzero(found < 0).tolist()}):
         cause = f"{path}: category_id {', '.join(unknown[:10])} matches no class of the annotations"
         if (found < 0).all() or ("0" in unknown and "0" not in labels):
             raise InputError(f"{cause}.", "Use the annotations' ids; some tools count from 0, others from 1.")
@@ -193,6 +193,8 @@ def _images_by_name(path: Path, rows: Sequence[ImageRow], reference: Reference) 
         index = {name: at for at, name in enumerate(ours)}
         distinct = len(index) == len(ours) and len(set(theirs)) == len(theirs)
         if distinct and index.keys() <= set(theirs):
+            for image, name in zip(images, theirs, strict=True):
+                _check_size(path, image, reference.images[index[name]] if name in index else image)
             return {str(image.id): index.get(name, -1) for image, name in zip(images, theirs, strict=True)}
     missing = min(index.keys() - set(theirs), default=None)
     cause = (
@@ -201,6 +203,15 @@ def _images_by_name(path: Path, rows: Sequence[ImageRow], reference: Reference) 
     raise InputError(
         f"{path}: {cause}.", "Detect on every annotated image, or give a plain COCO results list."
     )
+
+
+def _check_size(path: Path, detected: Image, annotated: Image) -> None:
+    if all(detected.size_wh + annotated.size_wh) and detected.size_wh != annotated.size_wh:
+        sizes = ["x".join(map(str, image.size_wh)) for image in (detected, annotated)]
+        raise InputError(
+            f"{path}: '{detected.name}' is {sizes[0]} here, but {sizes[1]} in the annotations.",
+            "Give boxes in the frame that was labelled; `rgbt predict --frame` chooses it.",
+        )
 
 
 def _kaist_lines(path: Path, text: str, index: Mapping[str, int], person: int) -> DetectionColumns:

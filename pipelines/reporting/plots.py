@@ -51,7 +51,7 @@ def line_chart(lines: Mapping[str, Line], kind: str = "svg", **settings: Any) ->
 
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        figure = Figure(figsize=(5.4, 3.6))
+        figure = Figure(figsize=(7, 3.9))
         axes = figure.add_subplot(**settings)
         for index, (x, y) in enumerate(lines.values()):
             colour, dash = COLOURS[index % len(COLOURS)], DASHES[index // len(COLOURS) % len(DASHES)]
@@ -61,8 +61,8 @@ def line_chart(lines: Mapping[str, Line], kind: str = "svg", **settings: Any) ->
         if 0 < len(lines) <= MAX_LEGEND:
             # The space keeps matplotlib from hiding a name that starts with an underscore.
             names = [f" {printable(name)[:_MAX_NAME]}" for name in lines]
-            columns = max(1, min(4, 60 // (max(map(len, names)) + 6)))
-            place = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.16)}
+            columns = max(1, min(4, 80 // (max(map(len, names)) + 6)))
+            place = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.15)}
             axes.legend(axes.lines, names, ncols=columns, frameon=False, **place)
         out = io.BytesIO()
         figure.savefig(out, format=kind, dpi=160, bbox_inches="tight", metadata=_UNDATED.get(kind))

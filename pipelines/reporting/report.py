@@ -13,7 +13,7 @@ from pipelines import __version__
 from pipelines.files import to_json, write_bytes
 from pipelines.reporting.plots import line_chart, pr_chart
 from pipelines.reporting.review import SCORE_STEPS, Review
-from pipelines.reporting.score_tables import caveats, comparison_table, score_table
+from pipelines.reporting.score_tables import caveats, comparison_table, score_table, scored_on
 from pipelines.reporting.tables import percent
 
 SEQUENCES_SHOWN = 30
@@ -59,6 +59,7 @@ def write_report(path: Path, report: Report) -> None:
     page = environment.get_template("report.html").render(
         report=report,
         version=__version__,
+        scored=scored_on(report.models[0].scores),
         first=report.models[0].scores,
         caveats=list(dict.fromkeys(note for part in report.models for note in caveats(part.scores))),
         tables=[score_table(part.scores, SEQUENCES_SHOWN) for part in report.models],
@@ -71,20 +72,24 @@ def write_report(path: Path, report: Report) -> None:
 
 
 def _yaml(values: Any) -> str:
-    return yaml.safe_dump(values, sort_keys=False, allow_unicode=True, default_flow_style=None)
+    return yaml.safe_dump(values, sort_keys=False, allow_unicode=True)
 
 
 def _pr_charts(models: list[ModelPart]) -> dict[str, str]:
-    charts = {f"{part.review.name}, by class": part.scores["pr_curves"] for part in models}
+    charts = {f"Precision and recall: {part.review.name}": part.scores["pr_curves"] for part in models}
     if len(models) > 1:
         means = {part.review.name: part.scores["pr_curve"] for part in models if part.scores["pr_curve"]}
-        charts = {"Mean of the classes": means, **charts}
+        charts["Precision and recall, mean of the classes"] = means
     return {title: embedded(pr_chart(curves), _SVG) for title, curves in charts.items() if curves}
 
 
 def _training_charts(models: list[ModelPart]) -> dict[str, str]:
     charts = {}
-    for title, key, scale in (("Training loss", "loss", 1), ("AP50 on val", "val_ap50", 100)):
+    for title, key, scale in (
+        ("Training loss", "loss", 1),
+        ("AP on val", "val_ap", 100),
+        ("AP50 on val", "val_ap50", 100),
+    ):
         lines = {
             part.review.name: ([row["epoch"] for row in rows], [scale * row[key] for row in rows])
             for part in models

@@ -53,8 +53,12 @@ def comparison_table(result: dict[str, Any]) -> Table:
         "The interval covers the choice of footage, not the training seed.",
         *caveats(result),
     ]
-    title = f"Against {result['baseline']}, on {result['images']} {result['split']} pairs"
+    title = f"Against {result['baseline']}, on {scored_on(result)}"
     return Table(title, headings, rows, notes)
+
+
+def scored_on(result: dict[str, Any]) -> str:
+    return f"{result['images']} {'unseen' if result['split'] == 'all' else result['split']} pairs"
 
 
 def caveats(result: dict[str, Any]) -> list[str]:
@@ -83,7 +87,7 @@ def _title(result: dict[str, Any]) -> str:
         *([f"without {result['drop']}"] if result["drop"] else []),
         *([f"thermal shifted {result['shift']} px"] if result["shift"] else []),
     ]
-    return ", ".join([f"{result['name']} on {result['images']} {result['split']} pairs", *changes])
+    return ", ".join([f"{result['name']} on {scored_on(result)}", *changes])
 
 
 def _threshold_note(threshold: dict[str, Any] | None) -> list[str]:

@@ -92,12 +92,12 @@ def paired_differences(
     settings = {"scores": [each["folder"] for each in scores], "protocol": protocol}
     folder = workspace / "compare" / fingerprint(settings)[:8]
     inputs = {"scores": scores_fingerprint(scores)}
-    return {**Artifact(folder).ensure(settings, inputs, build), "folder": str(folder)}
+    return {**Artifact(folder, "compare").ensure(settings, inputs, build), "folder": str(folder)}
 
 
 def _difference(metric: str, baseline: np.ndarray, other: np.ndarray, units: int) -> dict[str, Any]:
     """The first element of each array is the figure itself; the rest are its resamples."""
-    change = other - baseline
+    change = (other - baseline).round(12)  # or rounding noise could count as a difference
     interval = bootstrap.interval(change[1:], units)
     if interval is None:
         verdict = "too few pairs"

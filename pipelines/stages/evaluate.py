@@ -129,7 +129,7 @@ def score(selection: Selection, drop: str | None = None, shift: int = 0) -> dict
         return result
 
     folder = model.home / _variant(selection, drop, shift)
-    return {**Artifact(folder).ensure(settings, inputs, build), "folder": str(folder)}
+    return {**Artifact(folder, f"eval {folder.name}").ensure(settings, inputs, build), "folder": str(folder)}
 
 
 def score_each(selections: list[Selection], drop: str | None = None, shift: int = 0) -> list[dict[str, Any]]:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from pipelines import progress
 from pipelines.data.records import SUBSETS, Dataset, Pair, Split, images_fingerprint, labels_fingerprint
 from pipelines.errors import InputError
 from pipelines.files import fingerprint
@@ -118,9 +119,15 @@ def labels_by_name(names: list[str], classes: list[str]) -> np.ndarray:
 def find_data(spec: Spec, model: ScoredModel, spec_data: bool = False) -> ScoredData:
     """The run's frozen data, unless `spec_data` asks for the spec's and that is other data."""
     run = next(iter(model.runs), None)
+    if run and spec_data and spec.data.annotations and not (spec.data.root or spec.data.rgb):
+        # Labels alone are new labels for the run's own frames.
+        given = {f"data.{key}": value for key, value in spec.data.plain(exclude_defaults=True).items()}
+        spec = run.spec.changed({**given, "workspace": spec.workspace})
     places = spec.data.plain(include=_PLACES)
     named = any(places.values())
     if run and not (spec_data and named and places != run.spec.data.plain(include=_PLACES)):
+        if spec_data:
+            progress.say(f"Using the pairs, classes and registration that {run.name} froze for this data.")
         return ScoredData(run.dataset, run.split, run.rigs)
     if not named:
         raise InputError(

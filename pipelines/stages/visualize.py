@@ -96,7 +96,7 @@ def visualize(
         "pairs": list(pairs),
         "version": __version__,
     }
-    result = Artifact(folder).ensure(settings, {"scores": scores_fingerprint(scores)}, build)
+    result = Artifact(folder, "visualize").ensure(settings, {"scores": scores_fingerprint(scores)}, build)
     files = [str(folder / name) for name in result["files"]]
     return {**result, "files": files, "report": files[0], "folder": str(folder)}
 

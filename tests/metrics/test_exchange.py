@@ -54,6 +54,9 @@ def test_a_whole_coco_file_is_matched_by_names_not_ids(scored):
         "annotations": [{**FOUND, "image_id": at, "category_id": 2} for at in (2, 0)],
     }
     assert scored(found, truth).json["ap"] == pytest.approx(1)
+    found["images"][0] |= {"width": 512, "height": 384}
+    sized = {**truth, "images": [{**image, "width": 320, "height": 256} for image in IMAGES]}
+    assert "512x384 here, but 320x256" in scored(found, sized).json["error"]
     found["images"][1]["file_name"] = "d.png"
     assert "lacks the annotated image 'a'" in scored(found, truth).json["error"]
 

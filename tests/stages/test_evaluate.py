@@ -140,6 +140,14 @@ def test_moved_data_keeps_the_runs_split(rgbt, make_run, data, tmp_path):
     assert (result["images"], result["excluded"], result["ap"]) == (20, 0, ONE)
 
 
+def test_new_labels_alone_apply_to_the_runs_own_test_pairs(rgbt, make_run, data, tmp_path):
+    make_run()
+    labels = (data / "annotations.json").read_text()
+    (tmp_path / "fixed.json").write_text(labels.replace('"night"', '"dusk"'))
+    result = rgbt("eval", "--set", "data.annotations=fixed.json", "--json").json
+    assert (result["images"], list(result["by_condition"])) == (20, ["day", "dusk"])
+
+
 def test_a_class_name_stays_text_everywhere(rgbt, make_run):
     run = make_run()
     assert f" {AWKWARD} " in rgbt("eval").out

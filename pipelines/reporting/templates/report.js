@@ -3,7 +3,7 @@
 const byId = (id) => document.getElementById(id);
 const { steps, classes, frames, runs } = JSON.parse(byId("data").textContent);
 const conditions = [...new Set(frames.map((frame) => frame.condition).filter(Boolean))].sort();
-const PAGE = 12, FALSE_ALARM = 0, IGNORED = 2, SVG = "http://www.w3.org/2000/svg";
+const PAGE = 12, MOST_TAGS = 20, FALSE_ALARM = 0, IGNORED = 2, SVG = "http://www.w3.org/2000/svg";
 const pictures = new Map();
 let listed = [], page = 0, viewed = 0;
 
@@ -68,7 +68,7 @@ function scene(chosen, frame, image, letters) {
     const [x, y, w, h] = columns.box.slice(4 * i, 4 * i + 4);
     for (const left of [x, x + width]) {
       boxes.append(shape("rect", { class: kind, x: left, y, width: w, height: h }));
-      if (!kind.startsWith("found")) continue;
+      if (!kind.startsWith("found") || tags.length >= 2 * MOST_TAGS) continue;
       const text = `${classes.length > 1 ? classes[columns.label[i]] : ""} ${(columns.score[i] / steps).toFixed(2)}`;
       const atRight = x > 0.8 * width;
       const place = { x: atRight ? left + w : left, y: Math.max(size, y - size / 4) };
