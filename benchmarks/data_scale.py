@@ -28,7 +28,8 @@ def write_set(root: Path, pairs: int, labels: str) -> None:
     for folder in ("rgb", "thermal", "labels"):
         (root / folder).mkdir(parents=True)
     street = cv2.resize(np.random.default_rng(0).integers(0, 120, (6, 8), np.uint8), SIZE_WH)
-    images, annotations = [], []
+    images = []
+    annotations: list[dict[str, Any]] = []
     for number in range(pairs):
         is_copy = number % COPY_EVERY == COPY_EVERY - 1
         rng = np.random.default_rng(_original(number) if is_copy else number)

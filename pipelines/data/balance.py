@@ -19,7 +19,7 @@ def contents(pairs: Sequence[Pair], groups: np.ndarray) -> np.ndarray:
     classes = np.unique(truth.labels[~truth.ignore], return_inverse=True)[1]
     first_class = 2 + conditions.max()
     table = np.zeros((groups.max() + 1, first_class + classes.max(initial=-1) + 1), np.float32)
-    np.add.at(table, (groups, 0), 1)
+    table[:, 0] = np.bincount(groups)
     np.add.at(table, (groups, 1 + conditions), 1)
     np.add.at(table, (groups.repeat([n or 0 for n in counts])[~truth.ignore], first_class + classes), 1)
     return table

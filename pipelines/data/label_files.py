@@ -78,6 +78,8 @@ def _candidates(data: DataSpec, layout: Layout, listing: Listing) -> Iterator[La
             path = os.path.join(base, *folders, name)
             if name.lower() in _NOT_LABELS or list_subset(name) or path in tables:
                 continue
+            if path.startswith(layout.unread) and not data.annotations:
+                continue
             whole_set = names.extension(name) == "json"
             key = names.folder_key("/".join(folders))
             subset = names.subset_in(name) if whole_set else None
@@ -104,9 +106,15 @@ def _read_coco(files: list[LabelFile], data: DataSpec, layout: Layout) -> Labels
     for file in files:
         try:
             document = read_json(Path(file.path), coco.MAX_MIB)
-            if not coco.is_coco(document) and file.path != str(data.annotations):
-                others.append(file.path)
-                continue
+            if file.path != str(data.annotations):
+                if not coco.is_coco(document):
+                    others.append(file.path)
+                    continue
+                if coco.is_detections(document):
+                    layout.notes.append(
+                        f"{file.path}: not read, as it holds detections; data.annotations would."
+                    )
+                    continue
             read = coco.parse_coco(document, Path(file.path), layout.problems)
         except InputError as error:
             layout.problems.append(f"{error.cause} {error.remedy}")
@@ -161,7 +169,7 @@ def _lines(
 def _class_names(folder: str, known: dict[str, dict[int, str]], listing: Listing) -> dict[int, str]:
     """From the nearest class file in or above `folder`."""
     if folder not in known:
-        paths = [path for name in yolo.NAME_FILES if (path := os.path.join(folder, name)) in listing.stamps]
+        paths = [path for name in yolo.NAME_FILES if (path := listing.named(folder, name))]
         found = {path: read for path in paths if (read := yolo.read_names(Path(path)))}
         first = next(iter(found.values()), {})
         if any(other != first for other in found.values()):

@@ -26,12 +26,16 @@ class Entry(NamedTuple):
 
 @dataclass
 class Layout:
-    """`name` is set where the folders alone tell which public set this is. `labels` is where to look."""
+    """`name` is set where the folders alone tell which public set this is.
+
+    `labels` is where to look for labels, less the `unread` folders, which hold other pairs.
+    """
 
     entries: dict[str, list[Entry]] = field(default_factory=lambda: {camera: [] for camera in CAMERAS})
     name: str = ""
     table: Path | None = None
     labels: list[Path] = field(default_factory=list)
+    unread: tuple[str, ...] = ()
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -143,6 +147,12 @@ def _by_folder(layout: Layout, root: Path, paths: list[str], listing: Listing) -
         return False
     kept = _main_folders(found)
     layout.notes += [f"{root / folder}: not read." for folder in found if folder not in kept]
+    others = {os.path.dirname(folder) for folder in found if folder not in kept} - {""}
+    layout.unread = tuple(
+        os.path.join(root, other, "")
+        for other in others
+        if not any(each.startswith(f"{other}/") for each in kept)
+    )
     if len(kept) == 2:
         prefix = names.folder_key(next(folder for folder in kept if kept[folder] == "rgb"))
         for folder, camera in kept.items():

@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -27,6 +28,16 @@ class Listing:
 
     stamps: dict[str, str] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
+    _named: dict[tuple[str, str], str] = field(default_factory=dict)
+
+    def named(self, folder: Path | str | None, name: str) -> str | None:
+        """The path of the class or split file `name` in `folder`, however it is capitalised."""
+        return self._named.get((str(folder), name))
+
+    def add_named(self, folder: Path | str, present: Iterable[str], wanted: Collection[str]) -> None:
+        for name in sorted(name for name in present if name.lower() in wanted):
+            self.add(path := os.path.join(folder, name))
+            self._named[str(folder), name.lower()] = path
 
     def fingerprint(self) -> str:
         return fingerprint([self.stamps, self.problems])
@@ -77,13 +88,14 @@ class Listing:
                 )
             if parents and MANIFEST in entries and ".lock" in entries:
                 continue  # an artifact of another workspace
+            self.add_named(folder, entries, (*NAME_FILES, SPLIT_FILE))
             prefix = os.path.join(folder, "")
             for name in sorted(entries):
                 if name.startswith(".") or name in _CLUTTER:
                     continue
                 if entries[name]:
                     pending.append((prefix + name, (*parents, real)))
-                elif names.extension(name) in _WANTED or name in NAME_FILES:
+                elif names.extension(name) in _WANTED:
                     self.add(prefix + name)
 
 
@@ -114,11 +126,13 @@ def list_data(data: DataSpec, workspace: Path | None = None) -> Listing:
         elif not any(path.is_relative_to(done) for done in walked) or not listing.under(path, _WANTED):
             listing.walk(path, workspace)
             walked.append(path)
-    neighbours = [data.root and data.root.parent / ADAS_TABLE, (near := beside(data)) and near / SPLIT_FILE]
-    if data.annotations:
-        neighbours += [data.annotations.parent / name for name in NAME_FILES]
-    for neighbour in neighbours:
-        if neighbour and neighbour.is_file():
-            listing.add(str(neighbour))
+    if data.root and (data.root.parent / ADAS_TABLE).is_file():
+        listing.add(str(data.root.parent / ADAS_TABLE))
+    for folder, wanted in (
+        (beside(data), (SPLIT_FILE,)),
+        (data.annotations and data.annotations.parent, NAME_FILES),
+    ):
+        if folder:
+            listing.add_named(folder, os.listdir(folder), wanted)
     listing.problems = sorted(set(listing.problems))
     return listing

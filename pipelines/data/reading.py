@@ -57,7 +57,8 @@ def read_dataset(data: DataSpec, listing: Listing, cache: FrameCache) -> Reading
     pairs, thumbnails = [each.pair for each in found], [(each.rgb.row, each.thermal.row) for each in found]
     name, aligned = describe_pairs(pairs, [each.rgb_key for each in found])
     by_id, by_label = _indexes(found, layout, data)
-    del found
+    # Freed now, as parsing a large COCO file is the peak of memory.
+    del found, layout.entries
 
     labels = read_labels(data, layout, listing, by_label)
     matched = match_labels(labels, pairs, by_label, data, layout)

@@ -69,7 +69,7 @@ def make_split(
         if lost := int((sides[free] == LEFT_OUT).sum()):
             notes.append(f"{lost} pairs are left out, because they duplicate pairs on another side.")
     members = [np.flatnonzero(sides == side) for side in (TRAIN, VAL, TEST, LEFT_OUT)]
-    train, val, test, left_out = ([pairs[at].id for at in each] for each in members)
+    train, val, test, left_out = ([pairs[at].id for at in each.tolist()] for each in members)
     near = {
         SUBSETS[side]: len(np.unique(lookalikes.alike(members[side], members[TRAIN])[:, 0]))
         for side in (VAL, TEST)
@@ -121,7 +121,7 @@ def _carve(
 ) -> tuple[np.ndarray, str]:
     """Sides for the plan's UNDECIDED pairs, and how they were grouped. The others come back LEFT_OUT."""
     free = np.flatnonzero(plan.sides == UNDECIDED)
-    chosen = [pairs[at] for at in free]
+    chosen = [pairs[at] for at in free.tolist()]
     sequences = {pair.sequence for pair in chosen}
     enough = len(sequences) > (plan.val > 0) + (plan.test > 0) or (None in sequences and len(sequences) > 1)
     whole = settings.by == "auto" and enough and sequences != {None}

@@ -27,12 +27,9 @@ def read_subsets(
     pairs: list[Pair], index: NameIndex, data: DataSpec, layout: Layout, listing: Listing
 ) -> None:
     """Where there are lists, they alone set each pair's `subset`."""
-    near = beside(data)
-    file = data.split_file or (
-        near / SPLIT_FILE if near and str(near / SPLIT_FILE) in listing.stamps else None
-    )
+    file = data.split_file or listing.named(beside(data), SPLIT_FILE)
     try:
-        rows = list(_from_json(file) if file else _from_lists(data.root, listing))
+        rows = list(_from_json(Path(file)) if file else _from_lists(data.root, listing))
     except InputError as error:
         # Never skipped: a split made up in its place would put the test pairs in training.
         raise InputError(error.cause, error.remedy, {"problems": [*layout.problems, error.cause]}) from None

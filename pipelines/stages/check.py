@@ -51,6 +51,11 @@ def reading(spec: Spec) -> Iterator[dict[str, Any]]:
     Its `fingerprints` tell whether `images`, `labels` or `groups` changed, without loading the records.
     """
     listing, folder = list_data(spec.data, spec.workspace), data_folder(spec)
+    places = (spec.data.root, spec.data.rgb, spec.data.thermal, spec.data.annotations)
+    if any(place and place.is_relative_to(folder) for place in places):
+        raise InputError(
+            f"{folder}: holds your data, but rgbt would write there.", "Choose another --workspace."
+        )
 
     def build(scratch: Path) -> dict[str, Any]:
         with frame_cache(folder) as cache, (scratch / THUMBNAILS).open("wb") as thumbnails:

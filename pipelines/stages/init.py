@@ -8,7 +8,7 @@ import yaml
 
 from pipelines.errors import InputError
 from pipelines.files import write_bytes
-from pipelines.spec import Spec
+from pipelines.spec import Spec, load_spec
 from pipelines.stages.check import reading
 
 _PATHS = ("root", "rgb", "thermal", "annotations", "pair_table", "split_file")
@@ -62,7 +62,7 @@ def _text(spec: Spec, summary: dict[str, Any], home: Path) -> str:
         ),
         _line("preset", spec.preset, "default | small (for CPUs) | paper; sets model and train"),
     ]
-    plain, preset = spec.plain(), Spec(preset=spec.preset).plain()
+    plain, preset = spec.plain(), load_spec(None, {"preset": spec.preset}).plain()
     for section in ("model", "train", "bench"):
         if own := {key: value for key, value in plain[section].items() if value != preset[section][key]}:
             lines.append(_line(section, own))

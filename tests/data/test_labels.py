@@ -196,3 +196,12 @@ def test_any_value_in_coco_is_read_or_named(section, key, value):
         assert error.cause.startswith("a.json")
     else:
         assert len(found) + sum(len(image.boxes or ()) for image in images.values()) == 1
+
+
+def test_capitals_in_file_names_and_split_accents_change_nothing(tmp_path):
+    write_pairs(tmp_path, ["a"])
+    write(tmp_path / "labels/a.TXT", yolo([BOX]))
+    write(tmp_path / "Classes.TXT", "ve\u0301lo")
+    write(tmp_path / "Split.JSON", {"test": ["a"]})
+    dataset = read(tmp_path, classes=["v\xe9lo"])
+    assert (boxes_of(dataset), dataset.pairs[0].subset) == ({"a": [("v\xe9lo", *BOX[1:])]}, "test")

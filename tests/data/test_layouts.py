@@ -1,7 +1,12 @@
+import math
+
 import pytest
 
+from pipelines import load_spec, train
 from pipelines.errors import InputError
+from pipelines.runs import find_run
 from pipelines.stages.check import check
+from tests.conftest import TINY
 from tests.data.building import (
     BOX,
     boxes_of,
@@ -39,6 +44,13 @@ def test_real_samples(shared, rgbt, name, pairs, boxes, more):
     result = rgbt("check", "--data", shared / "data/layouts" / name, "--json").json
     expected = {"pairs": pairs, "boxes": boxes, "problems": [], "aligned": True, **more}
     assert {key: result[key] for key in expected} == expected
+
+
+@pytest.mark.parametrize("name", ["FLIR_aligned", "KAIST", "LLVIP", "M3FD", "MSRS"])
+def test_real_samples_train(shared, tmp_path, name):
+    places = {"data.root": shared / "data/layouts" / name, "workspace": tmp_path}
+    result = train(load_spec(None, {**TINY, **places, "train.epochs": 1, "split.resplit": True}))
+    assert math.isfinite(find_run(tmp_path, result["run"]).history[0]["loss"])
 
 
 def test_llvip(tmp_path):
@@ -188,12 +200,16 @@ def test_folders_give_sequences_and_conditions(tmp_path):
     ]
 
 
-def test_stray_folders_are_noted_and_not_read(tmp_path):
+def test_stray_folders_and_detections_are_noted_and_not_read(tmp_path):
     write_pairs(tmp_path, ["1"])
     write_pairs(tmp_path / "aligned", ["1"])
     write_pair(tmp_path, "rgb_preview/1.png", "thermal_preview/1.png")
+    labels = coco({"1.png": [BOX]})
+    write(tmp_path / "aligned/annotations.json", labels)
+    labels["annotations"][0]["score"] = 0.9
+    write(tmp_path / "out/detections.json", labels)
     result = check(spec_for(tmp_path))
-    assert result["pairs"] == 1 and len(result["notes"]) == 4
+    assert (result["pairs"], result["labelled"], len(result["notes"])) == (1, 0, 5)
 
 
 def test_a_sequence_that_lacks_a_camera_is_a_problem(tmp_path):

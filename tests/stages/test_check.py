@@ -86,6 +86,12 @@ def test_a_workspace_inside_the_data_is_not_data(rgbt, tmp_path):
     assert rgbt("check", "--json").json["reused"]
 
 
+def test_nothing_is_written_into_a_data_folder_called_data(rgbt, tmp_path):
+    write_pairs(tmp_path / "data", "a")
+    assert rgbt("check", "--data", "data", "--workspace", ".").status == 2
+    assert sorted(os.listdir(tmp_path / "data")) == ["rgb", "thermal"]
+
+
 def test_a_damaged_cache_is_rebuilt(rgbt, data, tmp_path):
     rgbt("check", "--data", data)
     write(next(tmp_path.glob("workspace/data/*.sqlite")), b"junk" * 999)

@@ -1,5 +1,6 @@
 """One reader a label format. Each returns `Labelled` records and adds its bad boxes to `problems`."""
 
+import unicodedata
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -43,6 +44,11 @@ def declared_size(width: object, height: object) -> tuple[int, int] | None:
     except (ValueError, OverflowError):
         return None
     return size if min(size) > 0 else None
+
+
+def tidy(name: str) -> str:
+    """One spelling for names that look the same."""
+    return unicodedata.normalize("NFC", name.strip())
 
 
 def is_set(flag: object) -> bool:

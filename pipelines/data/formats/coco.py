@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pipelines.data.formats import Box, Labelled, declared_size, is_set
+from pipelines.data.formats import Box, Labelled, declared_size, is_set, tidy
 from pipelines.errors import InputError
 
 MAX_MIB = 512
@@ -20,12 +20,21 @@ def is_coco(document: Any) -> bool:
     return isinstance(document, dict) and "images" in document and "annotations" in document
 
 
-def _id(value: Any) -> str:
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+def is_detections(document: dict[str, Any]) -> bool:
+    """A model's output, which must not pass for labels just because it was saved beside the data."""
+    rows, images = document["annotations"], document["images"]
+    if isinstance(rows, list) and rows:
+        return all(isinstance(row, dict) and row.get("score", 1) != 1 for row in rows[:100])
+    return isinstance(images, list) and any(
+        isinstance(image, dict) and "pair" in image for image in images[:1]
+    )
 
 
 def _text(record: dict[str, Any], *keys: str) -> str | None:
-    return next((_id(record[key]).strip() for key in keys if record.get(key) not in (None, "")), None)
+    for key in keys:
+        if (value := record.get(key)) not in (None, ""):
+            return tidy(str(int(value) if isinstance(value, float) and value.is_integer() else value))
+    return None
 
 
 def _records(document: dict[str, Any], key: str, path: Path) -> list[dict[str, Any]]:
@@ -51,11 +60,11 @@ def parse_coco(document: Any, path: Path, problems: list[str]) -> Coco:
     annotations = _records(document, "annotations", path)
     for position, record in enumerate(annotations, 1):
         place = f"annotation {record['id']}" if "id" in record else f"annotation number {position}"
-        image = coco.images.get(_id(record.get("image_id")))
-        category = _id(record.get("category_id"))
+        image = coco.images.get(_text(record, "image_id") or "")
+        category = _text(record, "category_id")
         if image is None or image.boxes is None:
             problems.append(f"{path}, {place}: image_id {record.get('image_id')} is not among the images.")
-        elif category == "None" or (coco.categories and category not in coco.categories):
+        elif category is None or (coco.categories and category not in coco.categories):
             problems.append(f"{path}, {place}: category_id {category} is not among the categories.")
         else:
             try:
@@ -63,7 +72,7 @@ def parse_coco(document: Any, path: Path, problems: list[str]) -> Coco:
             except (TypeError, ValueError):
                 problems.append(f"{path}, {place} ({image.name}): bbox is not four numbers.")
     for record in annotations:
-        if (image := coco.images.get(_id(record.get("image_id")))) and not image.boxes:
+        if (image := coco.images.get(_text(record, "image_id") or "")) and not image.boxes:
             image.boxes = None  # It shows something, so it is no background.
     return coco
 

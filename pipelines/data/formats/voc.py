@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element
 
 from defusedxml import DefusedXmlException, ElementTree
 
-from pipelines.data.formats import MAX_FILE_MIB, Box, Labelled, declared_size, is_set
+from pipelines.data.formats import MAX_FILE_MIB, Box, Labelled, declared_size, is_set, tidy
 from pipelines.errors import InputError
 from pipelines.files import read_text
 
@@ -52,7 +52,7 @@ def _number(item: Element, tag: str) -> float:
 
 
 def _box(item: Element, xywh: bool, place: str) -> Box:
-    name = (item.findtext("name") or "").strip()
+    name = tidy(item.findtext("name") or "")
     if not name:
         raise ValueError("has no <name>")
     tags = "xywh" if item.find("bndbox/w") is not None else _CORNERS

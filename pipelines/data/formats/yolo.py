@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from pipelines.data.formats import Box
+from pipelines.data.formats import Box, tidy
 from pipelines.errors import InputError
 from pipelines.files import read_text
 from pipelines.spec.yaml_text import MAX_MIB, read_yaml
@@ -43,7 +43,7 @@ def read_names(path: Path) -> dict[int, str]:
     """From a name a line (each may follow its number), or from the `names` of a YAML file."""
     if path.suffix.lower() in (".yaml", ".yml"):
         return _yaml_names(path)
-    lines = [line.strip() for line in read_text(path, MAX_MIB).splitlines() if line.strip()]
+    lines = [tidy(line) for line in read_text(path, MAX_MIB).splitlines() if line.strip()]
     numbered = list(filter(None, map(_NUMBERED.fullmatch, lines)))
     if len(numbered) < len(lines):
         return dict(enumerate(lines))
@@ -61,4 +61,4 @@ def _yaml_names(path: Path) -> dict[int, str]:
         re.fullmatch("[0-9]{1,9}", str(key)) and isinstance(name, str | int) for key, name in names.items()
     ):
         raise InputError(f"{path}: `names` is not a list of names.", "Write names: [person, car].")
-    return dict(sorted((int(key), str(name).strip()) for key, name in names.items()))
+    return dict(sorted((int(key), tidy(str(name))) for key, name in names.items()))
