@@ -52,7 +52,7 @@ def simulate(
     """A rig, the aligned frames that it is shown, and what it records."""
     pool = [pair for pair in pairs if pair.condition == "night"] if row.startswith("night") else pairs
     fewest, most = (1, 5) if row in NEGATIVE else COUNTS.get(row, (5, 20))
-    count = min(random.integers(fewest, most + 1), len(pool))
+    count = min(int(random.integers(fewest, most + 1)), len(pool))
     chosen = random.choice(len(pool), count, replace=False)
     frames = [_frames(pool[index]) for index in chosen]
     if row == "static":

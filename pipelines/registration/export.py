@@ -1,5 +1,6 @@
 """Writing aligned frames as a data set of their own, and recognising one later."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -31,6 +32,7 @@ def write_aligned(dataset: Dataset, rigs: dict[str, Rig], out: Path) -> dict[str
         "pairs": {pair.id: pair.rig for pair in pairs},
         "frames": images_fingerprint(pairs),
     }
+    _check_apart(out, pairs)
     _check_free(out, record)
     with locked(out):
         write_json(out / RECORD, record)
@@ -55,6 +57,15 @@ def write_aligned(dataset: Dataset, rigs: dict[str, Rig], out: Path) -> dict[str
 
 def _path(out: Path, camera: str, pair: Pair, suffix: str) -> Path:
     return out / camera / f"{pair.id}{suffix}"
+
+
+def _check_apart(out: Path, pairs: list[Pair]) -> None:
+    for sources in ([pair.rgb for pair in pairs], [pair.thermal for pair in pairs]):
+        folders = {os.path.dirname(source.path) for source in sources if source.frame is None}
+        if folders and out.is_relative_to(home := os.path.commonpath(list(folders))):
+            raise InputError(
+                f"{out} is among the data's frames, in {home}.", "Give --out a folder elsewhere."
+            )
 
 
 def _check_free(out: Path, record: dict[str, Any]) -> None:

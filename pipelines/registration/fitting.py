@@ -1,5 +1,6 @@
 """Registering the pairs of one rig, by whichever way the spec asks for."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,7 +16,7 @@ from pipelines.portable.transform import Transform
 from pipelines.registration import orb
 from pipelines.registration.calibration import known_lens
 from pipelines.registration.estimate import Estimator, Fit
-from pipelines.registration.footage import Footage, evenly, prepare
+from pipelines.registration.footage import Footage, Frames, evenly, prepare
 from pipelines.registration.framing import nearest_homography, shared_view
 from pipelines.registration.given import given_transform
 from pipelines.registration.recording import Stretch, check_recording, find_breaks
@@ -53,6 +54,7 @@ class Task:
 class Outcome:
     """With a `fault`, `rig` is only the best attempt, for the pictures."""
 
+    pairs: list[Pair]
     method: str
     rig: Rig | None
     rgb_to_thermal: np.ndarray | None = None
@@ -64,8 +66,8 @@ class Outcome:
     fault: str | None = None
 
 
-def untouched(method: str) -> Outcome:
-    return Outcome(method, Rig(), np.eye(3))
+def untouched(pairs: list[Pair], method: str) -> Outcome:
+    return Outcome(pairs, method, Rig(), np.eye(3))
 
 
 def register_rig(task: Task, settings: RegisterSpec) -> Outcome:
@@ -73,7 +75,7 @@ def register_rig(task: Task, settings: RegisterSpec) -> Outcome:
     estimator = Estimator(prepare(read_pairs(sample)), task.rgb_lens, task.thermal_lens, settings.radial)
     method, fit = _fit(task, sample, estimator, settings)
     if fit is None:
-        return Outcome(method, None, fault="ORB found too few features to match")
+        return Outcome(task.pairs, method, None, fault="ORB found too few features to match")
     outcome = _framed(task, estimator.footage, method, fit, settings.size_wh)
     if outcome.rig is None and task.given:
         raise InputError(
@@ -100,14 +102,14 @@ def _fit(
         return "given", max(fits, key=lambda fit: fit.check.agreement)
     if _equal_sizes(task):
         fit = estimator.refine([IDENTITY])
-        if fit.convincing and (settings.method == "auto" or _barely_moves(task, estimator.footage, fit)):
+        if not fit.check.fault and _barely_moves(task, estimator.footage, fit):
             return "auto", fit
     if settings.method == "auto":
         return "auto", estimator.estimate()
     return "orb", best_paper_fit(estimator, read_pairs(sample))
 
 
-def best_paper_fit(estimator: Estimator, frames: Any) -> Fit | None:
+def best_paper_fit(estimator: Estimator, frames: Iterable[Frames]) -> Fit | None:
     """The paper needs its recipe to work on only one pair; the self-check says which."""
     found = filter(None, ordered_map(lambda pair: orb.paper_fit(*pair), frames))
     best = max(found, key=estimator.support, default=None)
@@ -125,10 +127,12 @@ def _barely_moves(task: Task, footage: Footage, fit: Fit) -> bool:
 
 def _framed(task: Task, footage: Footage, method: str, fit: Fit, size_wh: tuple[int, int] | None) -> Outcome:
     if not (task.given or fit.check.fault) and _barely_moves(task, footage, fit):
-        return Outcome("aligned", Rig(), np.eye(3), fit.check)
+        return Outcome(task.pairs, "aligned", Rig(), np.eye(3), fit.check)
     view, first = shared_view(footage, fit.transform, size_wh), task.pairs[0]
     rig = view and Rig(fit.transform, first.rgb.size_wh, first.thermal.size_wh, list(view[0]), view[1])
-    return Outcome(method, rig, nearest_homography(footage, fit.transform), fit.check, fit.held_out)
+    return Outcome(
+        task.pairs, method, rig, nearest_homography(footage, fit.transform), fit.check, fit.held_out
+    )
 
 
 def _along_recording(task: Task, transform: Transform, outcome: Outcome) -> None:
@@ -139,11 +143,11 @@ def _along_recording(task: Task, transform: Transform, outcome: Outcome) -> None
         )
     if moved := [stretch for stretch in outcome.stretches if stretch.verdict == "moved"]:
         outcome.breaks = find_breaks(task.pairs, outcome.stretches, transform)
-        finding = f"it is up to {max(stretch.moved_px for stretch in moved):.0f} px off in {_named(moved)}"
+        finding = f"up to {max(stretch.moved_px for stretch in moved):.0f} px off in {_named(moved)}"
         if task.given:
-            outcome.warnings.append(f"The given transform is used, but {finding}.")
+            outcome.warnings.append(f"The given transform is used, but it is {finding}.")
         else:
-            outcome.fault = f"the rig moved, so one transform does not fit throughout: {finding}"
+            outcome.fault = f"the rig moved: one transform is {finding}"
 
 
 def _named(stretches: list[Stretch]) -> str:

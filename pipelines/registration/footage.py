@@ -127,9 +127,8 @@ def prepare(frames: Iterable[Frames]) -> Footage:
             images.append(_reduced(gray(frame), size))
     rgb, thermal = (_without_bars(images, size) for images, size in zip(kept, sizes, strict=True))
     if len(rgb.images) > 1 and not (_is_static(rgb) and _is_static(thermal)):
-        return Footage(
-            *(Camera([_lifted(i) for i in camera.images], camera.box) for camera in (rgb, thermal))
-        )
+        rgb, thermal = (Camera([_lifted(i) for i in each.images], each.box) for each in (rgb, thermal))
+        return Footage(rgb, thermal)
     (rgb_still, rgb_moving), (thermal_still, thermal_moving) = _layers(rgb), _layers(thermal)
     shares = [min(_moved(a), _moved(b)) for a, b in zip(rgb_moving, thermal_moving, strict=True)]
     busy = evenly([index for index, share in enumerate(shares) if share > 0.002], MOVING_VIEWS)
@@ -175,6 +174,9 @@ def _is_static(camera: Camera) -> bool:
     small = np.stack(camera.at((40, 30)))
     detail = np.diff(small, axis=2).reshape(len(small), -1)
     usual = np.median(detail, axis=0)
+    # Busy traffic on a faint background leaves frames unlike as wholes, but most of their pixels alike.
+    if len(small) >= 6 and np.median(np.abs(detail - usual)) < 0.3 * np.median(np.abs(usual)):
+        return True
     likeness = detail @ usual / (np.linalg.norm(detail, axis=1) * np.linalg.norm(usual) + 1e-6)
     # A few unlike frames each resemble their own median a little; a static scene's match it.
     return bool(np.median(likeness) > (0.95 if len(small) < 4 else 0.8))
@@ -183,7 +185,7 @@ def _is_static(camera: Camera) -> bool:
 def _layers(camera: Camera) -> tuple[np.ndarray, list[np.ndarray]]:
     """The background, and each frame's departure from it where that stands clear of the noise."""
     if len(camera.images) < 3:
-        return np.mean(camera.images, axis=0, dtype=np.float32), []
+        return np.array(camera.images, np.float32).mean(axis=0), []
     background = _median(camera.images)
     moving = []
     for image in camera.images:
@@ -201,7 +203,7 @@ def _median(images: list[np.ndarray]) -> np.ndarray:
         for i in range(turn % 2, len(ranked) - 1, 2):
             ranked[i : i + 2] = np.minimum(ranked[i], ranked[i + 1]), np.maximum(ranked[i], ranked[i + 1])
     third = len(ranked) // 3
-    return np.mean(ranked[third : len(ranked) - third], axis=0, dtype=np.float32)
+    return np.array(ranked[third : len(ranked) - third], np.float32).mean(axis=0)
 
 
 def _moved(change: np.ndarray) -> float:

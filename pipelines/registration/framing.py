@@ -26,7 +26,7 @@ def shared_view(
     if extent.min() < MIN_SIDE:
         return None
     if size_wh:
-        wanted = np.array(size_wh) * (extent / size_wh).min()
+        wanted = np.minimum(np.array(size_wh) * (extent / size_wh).min(), extent)
         corner = corner + (extent - wanted) // 2
         return np.concatenate([corner, corner + wanted]), size_wh
     extent -= extent % 2  # Video encoders want even sides.

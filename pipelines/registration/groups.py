@@ -10,6 +10,11 @@ DEFAULT = "default"
 MAX_RIGS = 1000
 
 
+def name_after(pair_id: str) -> str:
+    """The name of the rig that starts at a pair."""
+    return f"from-{pair_id}"
+
+
 def rig_groups(pairs: list[Pair], settings: RegisterSpec) -> dict[str, list[Pair]]:
     """Pairs by rig name. Frames of another size always need their own transform."""
     breaks = set(settings.breaks)
@@ -27,7 +32,7 @@ def rig_groups(pairs: list[Pair], settings: RegisterSpec) -> dict[str, list[Pair
     for pair in pairs:
         sequence = (pair.sequence or "") if settings.per_sequence else ""
         if pair.id in breaks:
-            since[sequence] = f"from-{pair.id}"
+            since[sequence] = name_after(pair.id)
         sizes = "{}x{}+{}x{}".format(*pair.rgb.size_wh, *pair.thermal.size_wh)
         parts[since.get(sequence, sequence)][sizes].append(pair)
     groups = {

@@ -15,15 +15,16 @@ MIN_VISIBLE = 0.25
 
 
 def carry(
-    dataset: Dataset, rigs: dict[str, Rig], rig_names: list[str], drawn_on: dict[str, Rig]
+    dataset: Dataset, rigs: dict[str, Rig], rig_of: dict[str, str], drawn_on: dict[str, Rig]
 ) -> tuple[Dataset, dict[str, int]]:
     """The data set with each pair's rig and aligned boxes, and what became of the boxes.
 
-    `drawn_on` gives, by pair id, the rig whose aligned frames were labelled, if known.
+    By pair id, `rig_of` names its rig, and `drawn_on` gives the rig whose aligned frame was labelled.
     """
     counts = Counter(kept=0, clipped=0, ignored=0, dropped=0)
     pairs = []
-    for pair, name in zip(dataset.pairs, rig_names, strict=True):
+    for pair in dataset.pairs:
+        name = rig_of[pair.id]
         rig, truth = rigs[name], pair.truth
         if truth is not None and len(truth.boxes):
             boxes = _moved(pair, rig, dataset.label_frame, drawn_on.get(pair.id, rig))
@@ -38,6 +39,13 @@ def carry(
 def _moved(pair: Pair, rig: Rig, frame: str | None, drawn_on: Rig) -> np.ndarray:
     boxes = pair.labels.boxes
     if frame == "aligned":
+        if all(pair.label_wh) and pair.label_wh != (size := drawn_on.aligned_size(pair.thermal.size_wh)):
+            raise InputError(
+                "The labels of '{}' are for a {}x{} frame, and its aligned frame is {}x{}.".format(
+                    pair.id, *pair.label_wh, *size
+                ),
+                "Keep the labels beside the registration.json that `register --out` wrote with their frames.",
+            )
         # Every aligned frame is a crop of the thermal one, so this is exact.
         return (
             boxes if drawn_on is rig else rig.to_aligned(drawn_on.from_aligned(boxes, "thermal"), "thermal")

@@ -16,7 +16,8 @@ def paper_fit(rgb: np.ndarray, thermal: np.ndarray) -> Transform | None:
     # ORB's pyramid fails on frames that are smaller than its own patches.
     if min(*rgb.shape[:2], *thermal.shape[:2]) < 64:
         return None
-    points = _matched(*(orb.detectAndCompute(gray(frame), None) for frame in (rgb, thermal)), mutual=False)
+    features = [orb.detectAndCompute(gray(frame), None) for frame in (rgb, thermal)]
+    points = _matched(features[0], features[1], mutual=False)
     points = points[: int(len(points) * PAPER_SHARE)]
     if len(points) < 4:
         return None

@@ -87,6 +87,9 @@ def find_breaks(pairs: list[Pair], stretches: list[Stretch], transform: Transfor
         if footage.distance(before, after) <= MOVED * footage.thermal.extent[0]:
             continue
         low, high = position[earlier.pairs[0].id], position[later.pairs[-1].id]
+        end, start = position[earlier.pairs[-1].id], position[later.pairs[0].id]
+        if end + 1 == start and earlier.pairs[0].sequence != later.pairs[0].sequence:
+            low, high = end, start
         while high - low > 1:
             middle = (low + high) // 2
             estimator = _estimator([pairs[middle]], transform)

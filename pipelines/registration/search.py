@@ -43,7 +43,7 @@ def _peaks(footage: Footage, sweep: Sweep) -> Iterator[tuple[float, Transform]]:
     turns = [cv2.getRotationMatrix2D(tuple((thermal_wh - 1) / 2), angle, 1) for angle in sweep.degrees]
     turned = np.stack([_turned(images, turn) for turn in turns])
     padded, spectra = np.zeros(2, int), turned
-    for view in np.exp(np.arange(*np.log(sweep.views), np.log(sweep.step))):
+    for view in np.exp(np.arange(np.log(sweep.views[0]), np.log(sweep.views[1]), np.log(sweep.step))):
         rgb_wh = footage.rgb.size(sweep.side * view)
         # Shifts that overlap by under half are not wanted, so they may wrap around.
         least = (np.minimum(rgb_wh, thermal_wh) + 1) // 2

@@ -12,13 +12,14 @@ YELLOW = (255, 210, 40)
 ARROW_GAIN = 3
 
 
-def _visible(frame: np.ndarray) -> np.ndarray:
+def visible(frame: np.ndarray) -> np.ndarray:
+    """A thermal frame of any depth, stretched over 8 bits."""
     return gray(frame.astype(np.float32))
 
 
 def edge_overlay(rgb: np.ndarray, thermal: np.ndarray) -> np.ndarray:
     """The thermal frame's strongest edges in green on the RGB frame."""
-    smooth = cv2.GaussianBlur(_visible(thermal), (0, 0), 1.2)
+    smooth = cv2.GaussianBlur(visible(thermal), (0, 0), 1.2)
     strength = cv2.magnitude(cv2.Sobel(smooth, cv2.CV_32F, 1, 0), cv2.Sobel(smooth, cv2.CV_32F, 0, 1))
     strong = max(float(np.percentile(strength[::2, ::2], 92)), 8)
     picture = as_rgb(rgb)
@@ -29,13 +30,13 @@ def edge_overlay(rgb: np.ndarray, thermal: np.ndarray) -> np.ndarray:
 def checkerboard(rgb: np.ndarray, thermal: np.ndarray) -> np.ndarray:
     """Squares from each camera in turn. Outlines run on unbroken where the fit is right."""
     rows, columns = np.indices(rgb.shape[:2]) // max(1, rgb.shape[1] // 8)
-    return np.where(((rows + columns) % 2 == 0)[..., None], rgb, as_rgb(_visible(thermal)))
+    return np.where(((rows + columns) % 2 == 0)[..., None], rgb, as_rgb(visible(thermal)))
 
 
 def error_map(thermal: np.ndarray, rig: Rig, check: Check) -> np.ndarray:
     """The shift that each patch still wants, drawn on an aligned thermal frame."""
     zoom = max(1.0, 640 / thermal.shape[1])
-    picture = as_rgb(cv2.resize(_visible(thermal), None, fx=zoom, fy=zoom) // 2)
+    picture = as_rgb(cv2.resize(visible(thermal), None, fx=zoom, fy=zoom) // 2)
     lines = np.hstack([check.places, check.places + ARROW_GAIN * check.offsets]) + 0.5
     starts, ends = (rig.to_aligned(np.tile(each, 2), "thermal")[:, :2] * zoom for each in np.hsplit(lines, 2))
     for start, end, offset, agrees in zip(starts, ends, check.offsets, check.agrees, strict=True):

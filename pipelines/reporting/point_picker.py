@@ -1,13 +1,14 @@
 """The self-contained page on which the user clicks matching points."""
 
-import base64
 from collections.abc import Iterable
 
 import numpy as np
 from jinja2 import Environment, PackageLoader
 
-from pipelines.registration.footage import Frames, gray, resized
+from pipelines.registration.footage import Frames, resized
+from pipelines.reporting.alignment import visible
 from pipelines.reporting.drawing import encode
+from pipelines.reporting.report import embedded
 
 MAX_SIDE = 1920
 
@@ -17,14 +18,12 @@ def picker_page(ids: list[str], frames: Iterable[Frames], key: str) -> str:
     views, sizes = [], {}
     for pair_id, (rgb, thermal) in zip(ids, frames, strict=True):
         sizes = {"rgb_wh": rgb.shape[1::-1], "thermal_wh": thermal.shape[1::-1]}
-        views.append(
-            {"id": pair_id, "rgb": _embedded(rgb), "thermal": _embedded(gray(thermal.astype(np.float32)))}
-        )
+        views.append({"id": pair_id, "rgb": _inline(rgb), "thermal": _inline(visible(thermal))})
     pages = Environment(loader=PackageLoader("pipelines.reporting"), autoescape=True)
     return pages.get_template("point_picker.html").render(views=views, sizes=sizes, key=key)
 
 
-def _embedded(image: np.ndarray) -> str:
+def _inline(image: np.ndarray) -> str:
     if (scale := MAX_SIDE / max(image.shape)) < 1:
         image = resized(image, [max(1, round(side * scale)) for side in image.shape[1::-1]])
-    return "data:image/jpeg;base64," + base64.b64encode(encode(image, quality=85)).decode()
+    return embedded(encode(image, quality=85))

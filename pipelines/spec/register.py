@@ -64,6 +64,9 @@ class RegisterSpec(GivenTransform):
         None, description="The aligned frame's size; the paper's is [500, 425]. Default: the shared view's."
     )
     per_sequence: bool = Field(False, description="Fit one transform to each sequence.")
+    follow_moves: bool = Field(
+        True, description="Start a new transform where the rig is found to have moved; if false, stop."
+    )
     breaks: list[str] = Field([], description="Pair ids at which the rig moved, and a new transform starts.")
     rigs: dict[str, GivenTransform] = Field(
         {}, description="With several transforms: a `homography`, `points` or `points_file` by rig name."
