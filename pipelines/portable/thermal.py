@@ -11,6 +11,7 @@ EIGHT_BIT = "8-bit"
 PIXEL_TAIL = 0.05  # percent of a frame's pixels that may lie beyond each end
 FRAME_TAIL = 2  # percent of frames that may reach further
 DRIFT_MARGIN = 0.1  # of the window
+MOST_DRIFT = 2.5  # how much wider than the frames themselves a fixed window may be
 
 
 def depth_of(frame: np.ndarray) -> str:
@@ -44,6 +45,12 @@ def finite(frame: np.ndarray) -> np.ndarray:
     return values
 
 
+def _extremes(table: np.ndarray) -> Any:
+    """The least and the greatest of each column, past a few odd rows."""
+    skipped = len(table) * FRAME_TAIL // 100
+    return np.sort(table, axis=0)[[skipped, -1 - skipped]].tolist()
+
+
 class ThermalMapping(NamedTuple):
     """Counts from `low` to `high` become 0 to 255. `ThermalMapping()` is for 8-bit cameras: it does nothing.
 
@@ -71,9 +78,13 @@ class ThermalMapping(NamedTuple):
         if depth == EIGHT_BIT:
             return cls()
         # Blank frames, such as those of a closed shutter, say nothing about the scene.
-        ranked = np.sort([row for row in rows if row[1] > row[0]] or rows, axis=0)
-        skipped = len(ranked) * FRAME_TAIL // 100
-        (low, _, coldest), (_, high, warmest) = ranked[skipped].tolist(), ranked[-1 - skipped].tolist()
+        table = np.array([row for row in rows if row[1] > row[0]] or rows)
+        (low, _, coldest), (_, high, warmest) = _extremes(table)
+        (below, _, _), (_, above, _) = _extremes(table - table[:, 2:])
+        if high - low > MOST_DRIFT * (above - below) > 0:
+            # The recordings lie so far apart that one fixed window would leave each only a few greys.
+            level = float(np.median(table[:, 2]))
+            return cls(depth, level + below, level + above, level, level)
         high = high if high > low else low + 1
         margin = DRIFT_MARGIN * (high - low)
         return cls(depth, low, high, coldest - margin, warmest + margin)

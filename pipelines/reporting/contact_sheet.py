@@ -18,10 +18,11 @@ TILE_WH = (480, 384)
 
 
 def sample(dataset: Dataset) -> list[Pair]:
-    """A pair for each class, so that mixed-up names show, and then pairs from all along the recording."""
+    """A pair for each condition and class, so that mixed-up names show; then some from all along."""
     pairs = [pair for pair in dataset.pairs if pair.truth is not None] or dataset.pairs
-    firsts: dict[int, int] = {}
+    firsts: dict[int | str | None, int] = {}
     for at, pair in enumerate(pairs):
+        firsts.setdefault(pair.condition, at)
         for label in () if pair.truth is None else pair.truth.labels.tolist():
             firsts.setdefault(label, at)
     spread = np.linspace(0, len(pairs) - 1, PAIRS).round().astype(int).tolist()
@@ -32,10 +33,10 @@ def sample(dataset: Dataset) -> list[Pair]:
 def write_contact_sheet(dataset: Dataset, path: Path) -> None:
     pairs = sample(dataset)
     tile_wh = fitted_wh(pairs[0].rgb.size_wh, TILE_WH)
-    mapping = ThermalMapping.fit(thermal for _, thermal in read_pairs(pairs))
     cells = []
     for pair, (rgb, thermal) in zip(pairs, read_pairs(pairs), strict=True):
-        tiles = [_tile(frame, pair, dataset.classes, tile_wh) for frame in (rgb, mapping(thermal))]
+        thermal = ThermalMapping.fit([thermal])(thermal)
+        tiles = [_tile(frame, pair, dataset.classes, tile_wh) for frame in (rgb, thermal)]
         facts = [pair.id, pair.condition, "unlabelled" if pair.truth is None else None]
         if dataset.label_frame and not dataset.aligned:
             facts.append(f"drawn on {dataset.label_frame}, not yet registered")

@@ -51,3 +51,9 @@ def test_a_temperature_keeps_its_grey_until_the_sensor_drifts():
 def test_another_depth_is_refused(fitted, given):
     with pytest.raises(InputError, match="but the model was trained on"):
         ThermalMapping.fit([fitted])(given)
+
+
+def test_recordings_that_drifted_far_apart_each_keep_their_contrast():
+    frames = [COUNTS + drift for drift in (0, 5000, 20000)]
+    mapping = ThermalMapping.fit(frames)
+    assert [error(mapping(frame)) for frame in frames] == [0, 0, 0]
