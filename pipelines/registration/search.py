@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy import fft
 
 from pipelines.portable.transform import Transform
 from pipelines.registration.edges import edge_fields, inner
@@ -38,6 +37,8 @@ def search(footage: Footage, sweep: Sweep) -> list[Transform]:
 
 
 def _peaks(footage: Footage, sweep: Sweep) -> Iterator[tuple[float, Transform]]:
+    from scipy import fft  # Slow to import, and a stored fit never needs it.
+
     thermal_wh = footage.thermal.size(sweep.side)
     images = footage.thermal.at(thermal_wh)
     turns = [cv2.getRotationMatrix2D(tuple((thermal_wh - 1) / 2), angle, 1) for angle in sweep.degrees]
