@@ -4,6 +4,7 @@ Unlike `multiprocessing`, this never runs the caller's script again, and the chi
 """
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -64,22 +65,20 @@ class Isolated:
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
-        self.close()
-
-    def close(self) -> None:
         self._process.kill()
         self._process.communicate()
         self._scratch.cleanup()
 
 
-def _exit_with_parent() -> None:
+def _exit_with_parent(folder: str) -> None:
     os.read(0, 1)  # Nothing is ever written: this returns when the parent's end closes.
+    shutil.rmtree(folder, ignore_errors=True)
     os._exit(1)
 
 
 def _serve(folder: str) -> None:
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
     call = read_json(Path(folder, "call.json"))
+    threading.Thread(target=_exit_with_parent, args=[folder], daemon=True).start()
     try:
         answer = {"result": getattr(import_module(call["module"]), call["name"])(**call["arguments"])}
     except RgbtError as error:

@@ -41,3 +41,4 @@ def test_the_child_dies_with_its_parent(tmp_path):
         (child,) = psutil.Process(parent.pid).children()
         parent.kill()
     wait_for(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE)
+    assert not list(tmp_path.iterdir())

@@ -53,6 +53,10 @@ class Contender:
         self.nms_ms.append(1000 * (perf_counter() - start))
         return found
 
+    def before_nms(self, passes: np.ndarray) -> np.ndarray:
+        """The milliseconds of the latest calls, less their NMS where that is known."""
+        return passes - np.array(self.nms_ms[-len(passes) :] or 0.0)
+
 
 def load_contender(entry: Entry, device: str) -> Contender:
     if entry.backend not in (COMPILED, STOCK, STOCK_AMP):

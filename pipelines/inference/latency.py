@@ -79,13 +79,14 @@ def measure_latency(
         if contender.name == "pytorch":
             backends = {"fuse": contender.backend, **({"gateless": gateless} if gateless else {})}
             stems = _time_parts({key: _fusing(sample, card, each) for key, each in backends.items()}, effort)
-        nms = np.array(contender.nms_ms[-len(passes) :] or [0.0])
+        network = contender.before_nms(passes)
+        gate_ms = stems["fuse"] - stems["gateless"] if "gateless" in stems else None
         parts = {
             "read": read_ms,
             "register": register_ms[card.input_wh],
             "fuse": stems.get("fuse"),
-            "network": float(np.median(passes - nms)) - stems.get("fuse", 0),
-            "nms": float(np.median(nms)) if contender.backend else None,
+            "network": float(np.median(network)) - stems.get("fuse", 0),
+            "nms": float(np.median(passes - network)) if contender.backend else None,
         }
         rows.append(
             {
@@ -93,9 +94,7 @@ def measure_latency(
                 **row,
                 "speedup": None if stock is None else float(stock / row["median_ms"]),
                 "stages_ms": parts,
-                "gate_share": (stems["fuse"] - stems["gateless"]) / row["median_ms"]
-                if len(stems) > 1
-                else None,
+                "gate_share": gate_ms and gate_ms / row["median_ms"],
                 "input_wh": card.input_wh,
                 "network_only": False,
             }

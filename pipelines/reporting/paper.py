@@ -39,7 +39,8 @@ def _setting_note(setting: Row) -> str:
     return (
         f"Data: {setting['data']} ({', '.join(setting['classes'])}), with "
         "{train} train, {val} val and {test} test pairs. ".format(**setting["pairs"])
-        + f"Preset {setting['preset']}, {epochs} epoch{'s' * (epochs > 1)} at {width}x{height}. Backbones: {weights}."
+        + f"Preset {setting['preset']}, {epochs} epoch{'s' * (epochs > 1)} at {width}x{height}. "
+        + f"Backbones: {weights}."
     )
 
 
@@ -67,11 +68,11 @@ def accuracy_table(table: str, rows: Sequence[Row], setting: Row) -> Table:
     if subset == "val":
         del protocols["best_val"]
     if gated:
-        title = "Table 2. The sigmoid gate: AP50 in percent"
+        title = "The sigmoid gate: AP50 in percent (the paper's Table 2)"
         differences = {f"Gate Δ {key}": ("gate_difference", key) for key in ("best", "last")}
         theirs = {"Paper Δ": ("gate_difference", "paper")}
     else:
-        title = "Table 1. Fusion operators: AP50 in percent"
+        title = "Fusion operators: AP50 in percent (the paper's Table 1)"
         differences = {"Δ over RGB": ("over_rgb", "best"), "Δ over thermal": ("over_thermal", "best")}
         theirs = {}
     cells = [
@@ -118,4 +119,6 @@ def speed_table(rows: Sequence[Row], setting: Row) -> Table:
         "One pair at a time, from arrays to boxes, except where marked as network only.",
         "Paper: its ResNet-50 and ConvNeXt-tiny at 960x800, on the device named beside the figure.",
     ]
-    return Table("Table 3. Inference time", [*headings, "Paper fps", "Paper's device"], cells, notes)
+    return Table(
+        "Inference time (the paper's Table 3)", [*headings, "Paper fps", "Paper's device"], cells, notes
+    )

@@ -96,44 +96,40 @@ def has_data(spec: Spec) -> bool:
     return bool(spec.data.root or spec.data.rgb)
 
 
-def _origin(spec: Spec, bundle: Path, run: Run | None) -> Run:
-    """The run whose weights the bundle holds."""
-    origin = read_bundle(bundle).origin
+def _origin(spec: Spec, bundle: Path) -> Run:
     try:
-        run = run or find_run(spec.workspace, str(origin.get("run")))
+        return find_run(spec.workspace, str(read_bundle(bundle).origin.get("run")))
     except InputError as error:
         raise InputError(
             f"{bundle}: its run is needed. {error.cause}",
             "Pass --workspace or --run. Without --baseline, --data gives pairs to time it on instead.",
         ) from None
-    if origin.get("weights") != file_digest(run.weights()):
+
+
+def _require_same_weights(bundle: Path, run: Run) -> None:
+    if read_bundle(bundle).origin.get("weights") != file_digest(run.weights()):
         raise InputError(
             f"{bundle}: does not hold the best weights of the run {run.name}.",
             "The baseline needs the same weights: name the bundle's own run, or export this one.",
         )
-    return run
 
 
 def _entries(run: Run | None, bundles: list[Path], device: str, backend: str | None) -> list[Entry]:
     check_backend(None if backend == ALL else backend, device)
-    names: Sequence[str | None] = installed_backends(device) if backend == ALL else [backend]
-    entries = [Entry(bundle, name) for bundle in bundles for name in names]
-    if run is None:
-        return entries
-    return [
-        Entry(run.folder, name or PYTORCH) for name in ([PYTORCH, *names] if backend == ALL else names)
-    ] + entries
+    for_bundles: Sequence[str | None] = installed_backends(device) if backend == ALL else [backend]
+    for_run = [PYTORCH, *for_bundles] if backend == ALL else [backend or PYTORCH]
+    entries = [Entry(run.folder, name) for name in for_run] if run else []
+    return entries + [Entry(bundle, name) for bundle in bundles for name in for_bundles or [None]]
 
 
 def _sample(spec: Spec, run: Run | None, bundle: Path) -> Sample:
-    if run or not has_data(spec):
-        return run_sample(run or _origin(spec, bundle, None), spec.bench.pairs)
+    """A run's own pairs. The spec's data serves a bundle, or a run that was copied away from its frames."""
+    if not has_data(spec) or (run and Path(run.dataset.pairs[0].rgb.path).exists()):
+        return run_sample(run or _origin(spec, bundle), spec.bench.pairs)
     from pipelines.stages.check import load_dataset
 
-    pairs = load_dataset(spec).pairs
-    return Sample(
-        pairs, dict.fromkeys({pair.rig for pair in pairs}, read_bundle(bundle).rig), spec.bench.pairs
-    )
+    pairs, rig = load_dataset(spec).pairs, next(iter(run.rigs.values())) if run else read_bundle(bundle).rig
+    return Sample(pairs, {pair.rig: rig for pair in pairs}, spec.bench.pairs)
 
 
 def _bench_here(
@@ -151,7 +147,8 @@ def _bench_here(
         _refuse("a bundle", compile=compile)
     source = run
     for bundle in bundles if baseline else ():
-        source = _origin(spec, bundle, source)
+        source = source or _origin(spec, bundle)
+        _require_same_weights(bundle, source)
     if source:
         device = local_device(device)
     backend = backend or (ALL if baseline and run and not bundles else None)

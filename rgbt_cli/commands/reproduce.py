@@ -1,5 +1,6 @@
 """`rgbt reproduce`."""
 
+from itertools import groupby
 from typing import Annotated
 
 from typer import Argument, Option
@@ -34,5 +35,9 @@ def command(
 
 def display(result: Result) -> None:
     table = result["table"]
-    show_table(table["title"], table["headings"], table["rows"])
-    show("\n".join([*table["notes"], f"Runs: {result['runs_folder']}", *result["files"]]))
+    # A table for each device and backbone fits a narrow terminal.
+    first = list(table["headings"]).index("Fusion")
+    show(table["title"])
+    for group, rows in groupby(table["rows"], lambda row: row[:first]):
+        show_table(f"\n{', '.join(group)}", table["headings"][first:], [row[first:] for row in rows])
+    show("\n".join(["", *table["notes"], f"Runs: {result['runs_folder']}", *result["files"]]))

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from pipelines import bench, load_spec
+from pipelines.files import read_json, write_json
 from pipelines.runs import Run
 from tests.jetson_stand_in import HOST, MADE_UP_LOG, jetson, served_board  # noqa: F401
 
@@ -54,6 +55,15 @@ def test_a_bundle_needs_only_data_and_its_memory_is_its_own(rgbt, bundle, scene)
     (row,) = rgbt("bench", *flags, "--data", scene, "--json").json["rows"]
     # This process holds PyTorch, which alone is larger.
     assert 20 < row["peak_mib"] < 250 and row["speedup"] is None
+
+
+def test_the_baseline_refuses_a_bundle_with_other_weights(command, bundle, tmp_path):
+    other = shutil.copytree(bundle, tmp_path / "other") / "bundle.json"
+    description = read_json(other)
+    description["origin"]["weights"] = "0" * 16
+    write_json(other, description)
+    refused = command("--baseline", "--model", other.parent)
+    assert refused.status == 2 and "does not hold the best weights" in refused.err
 
 
 def test_only_reuse_returns_a_stored_result(spec, run):

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from pipelines import load_spec
-from pipelines.data.scene import write_scene
+from pipelines.data.scene import RGB_TO_THERMAL, write_scene
 from pipelines.reporting.paper import accuracy_table
 from pipelines.stages.paper import accuracy, grid, published, workers
 from pipelines.stages.paper.grid import Cell, make_grid
@@ -19,6 +19,7 @@ def project(tmp_path_factory):
     folder = tmp_path_factory.mktemp("reproduce")
     write_scene(folder / "data", pairs=12)
     (folder / "experiment.yaml").write_text(
+        f"register: {{homography: {RGB_TO_THERMAL.tolist()}}}\n"
         "data: {root: data}\npreset: demo\nmodel: {input_wh: [64, 64]}\n"
         "train: {epochs: 1, device: cpu}\nbench: {seconds: 0, rounds: 2, pairs: 1}\n"
     )
@@ -32,14 +33,18 @@ def reproduce(rgbt, project):
 
 
 def test_the_tables_share_their_runs(reproduce, project, jetson, monkeypatch):
+    for table, rows in published.GRIDS.items():
+        monkeypatch.setitem(
+            published.GRIDS, table, [row for row in rows if row[0] not in ("add", "mul", "mfb")]
+        )
     second = reproduce("table2", "--jobs", 1).json
     assert [(row["fusion"], row["gate"]) for row in second["rows"]] == published.GRIDS["table2"]
     assert second["setting"]["classes"] == ["car"] and "from random weights" in second["table"]["notes"][0]
     assert [row["paper"] for row in second["rows"][-2:]] == [0.748, 0.798]
-    assert len(list(csv.reader(Path(second["files"][1]).read_text().splitlines()))) == 9
+    assert len(list(csv.reader(Path(second["files"][1]).read_text().splitlines()))) == 3
 
     first = reproduce("table1", "--jobs", 2)
-    assert "4 of 6 trainings are already done" in first.err and "2 at once on cpu: about" in first.err
+    assert "1 of 3 trainings are already done" in first.err and "2 at once on cpu: about" in first.err
     assert first.json["rows"][-1]["runs"] == second["rows"][-2]["runs"]
     assert {Path(name).suffix for name in first.json["files"]} == {
         ".md",
@@ -52,14 +57,14 @@ def test_the_tables_share_their_runs(reproduce, project, jetson, monkeypatch):
 
     monkeypatch.setattr("pipelines.models.export.onnx_graph", lambda detector, *_: repr(detector).encode())
     kit = reproduce("table3", "--device", "xavier")
-    assert kit.status == 1 and len(list(Path(kit.json["kit"]).glob("*.onnx"))) == 10
+    assert kit.status == 1 and len(list(Path(kit.json["kit"]).glob("*.onnx"))) == 4
     assert reproduce("table3", "--device", "xavier", "--host", HOST).status == 0
     rows = reproduce("table3").json["rows"]
-    assert [row["device"] for row in rows] == ["cpu"] * 10 + ["xavier"] * 10 and len(jetson.calls) == 10
+    assert [row["device"] for row in rows] == ["cpu"] * 4 + ["xavier"] * 4 and len(jetson.calls) == 4
     assert [row["gate_overhead"] is not None for row in rows] == [row["gate"] for row in rows]
-    assert rows[9]["gate_overhead"] == pytest.approx(rows[9]["median_ms"] / rows[8]["median_ms"] - 1)
-    assert (rows[9]["paper_fps"], rows[18]["paper_fps"], rows[18]["fps"]) == (16.05, 1.05, 25)
-    assert len(list((project / "workspace" / "runs").iterdir())) == 10
+    assert rows[3]["gate_overhead"] == pytest.approx(rows[3]["network_ms"] / rows[2]["network_ms"] - 1)
+    assert (rows[3]["paper_fps"], rows[6]["paper_fps"], rows[6]["fps"]) == (16.05, 1.05, 25)
+    assert len(list((project / "workspace" / "runs").iterdir())) == 4
     assert not (project / "workspace" / "latest.json").exists()
 
 

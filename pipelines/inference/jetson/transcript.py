@@ -17,8 +17,8 @@ class Transcript:
 
     def __init__(self, text: str, origin: str) -> None:
         self.text, self.origin = text, origin
-        # What precedes the first section is a login banner.
-        _, *parts = re.split(r"^@rgbt (.*)$", text, flags=re.MULTILINE)
+        # What precedes the first section is a login banner. Mail and chat turn spaces into no-break ones.
+        _, *parts = re.split(r"^@rgbt (.*)$", text.replace("\xa0", " "), flags=re.MULTILINE)
         self._sections = {
             name.strip(): body.strip() for name, body in zip(parts[::2], parts[1::2], strict=True)
         }

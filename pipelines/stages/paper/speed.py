@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from pipelines.errors import RgbtError
 from pipelines.inference import hardware
 from pipelines.inference.backends import PYTORCH
@@ -29,8 +31,9 @@ def _here(spec: Spec, runs: Mapping[Cell, Path], device: str) -> Measured:
     for backbone in dict.fromkeys(cell.backbone for cell in runs):
         cells = [cell for cell in runs if cell.backbone == backbone]
         loaded = [load_contender(Entry(runs[cell], PYTORCH), device) for cell in cells]
-        for cell, passes in zip(cells, time_passes(loaded, sample, spec.bench), strict=True):
+        for cell, model, passes in zip(cells, loaded, time_passes(loaded, sample, spec.bench), strict=True):
             rows[cell] = {"backend": PYTORCH, "network_only": False, **summary(passes), "hardware": machine}
+            rows[cell]["network_ms"] = float(np.median(model.before_nms(passes)))
         del loaded
     return device, rows
 
@@ -38,14 +41,16 @@ def _here(spec: Spec, runs: Mapping[Cell, Path], device: str) -> Measured:
 def _on_board(board: BoardBench, runs: Mapping[Cell, Path], folder: Path) -> Measured:
     results = board.measure(list(runs.values()), folder, reuse=True)
     rows = [{**result["rows"][0], "hardware": result["hardware"]} for result in results]
-    return board.device, dict(zip(runs, rows, strict=True))
+    return board.device, {
+        cell: {**row, "network_ms": row["median_ms"]} for cell, row in zip(runs, rows, strict=True)
+    }
 
 
 def _overhead(gated: Mapping[str, Any] | None, plain: Mapping[str, Any] | None) -> float | None:
-    """Only between figures from one machine in one power mode."""
+    """Within one machine and power mode. NMS is left out, as it depends on what each model learnt."""
     if not gated or not plain or gated["hardware"] != plain["hardware"]:
         return None
-    return float(gated["median_ms"] / plain["median_ms"] - 1)
+    return float(gated["network_ms"] / plain["network_ms"] - 1)
 
 
 def speed_rows(

@@ -110,7 +110,8 @@ def train_cells(specs: Mapping[Cell, Spec], slots: Sequence[str], logs: Path) ->
     ):
         outcomes[cell], spent = outcome, spent + seconds
         total = sum(estimates.values()) * spent / sum(estimates[done] for done in outcomes) / len(slots)
-        left = f"; about {progress.duration(max(total - (time.monotonic() - start), POLL_S))} left"
+        left = total - (time.monotonic() - start)
+        ahead = f"; about {progress.duration(left)} left" if left > 1 and len(outcomes) < len(specs) else ""
         score = "diverged" if outcome["diverged"] else f"AP50 {percent(outcome['best'])}"
-        progress.say(f"[{len(outcomes)}/{len(specs)}] {cell}: {score}{left * (len(outcomes) < len(specs))}")
+        progress.say(f"[{len(outcomes)}/{len(specs)}] {cell}: {score}{ahead}")
     return outcomes

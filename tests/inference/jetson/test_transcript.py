@@ -33,6 +33,10 @@ def test_an_unknown_power_mode_is_called_so():
     assert (hardware["name"], row["median_ms"], row["p95_ms"]) == ("xavier, power mode unknown", 40, 42.5)
 
 
+def test_a_result_that_went_through_mail():
+    assert read(WHOLE.replace(" ", "\xa0")) == read(WHOLE)
+
+
 def test_no_cut_of_a_result_is_accepted():
     for end in range(len(WHOLE)):
         with pytest.raises(InputError):
