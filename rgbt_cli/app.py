@@ -2,7 +2,6 @@
 
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -33,8 +32,6 @@ def _root(
 
 
 for _name in COMMANDS:
-    if not find_spec(f"rgbt_cli.commands.{_name}"):
-        continue
     _module = import_module(f"rgbt_cli.commands.{_name}")
     app.command(_name)(as_command(_module.command, _module.display))
 

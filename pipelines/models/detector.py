@@ -44,7 +44,7 @@ class Detector(nn.Module):
             if isinstance(layer, nn.Conv2d):
                 nn.init.xavier_uniform_(layer.weight)
                 nn.init.zeros_(layer.bias)
-        self.bbox_head = StaticHead(num_classes, spec.channels, spec.head_convs, self.strides)
+        self.bbox_head = StaticHead(spec, num_classes, self.strides)
         # Made last, so that under one seed every operator, gated or not, starts from the same detector.
         self.fusion = operator_named(spec.fusion)()
         self.backbone = self.fusion.adapt(trunk, channels)

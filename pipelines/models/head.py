@@ -9,19 +9,20 @@ from torch import Tensor, nn
 
 from pipelines.models.openmmlab import TOODHead, mmdet_scope
 from pipelines.models.sampling import Sampler, cell_grid
+from pipelines.spec.model import ModelSpec
 
 ANCHOR_STRIDES = 8
 """The side of ATSS's square anchors, in strides."""
 
 
-def head_config(num_classes: int, channels: int, convs: int, strides: Sequence[int]) -> dict[str, Any]:
+def head_config(spec: ModelSpec, num_classes: int, strides: Sequence[int]) -> dict[str, Any]:
     """The arguments of `TOODHead` that decide its layers."""
     return {
         "num_classes": num_classes,
-        "in_channels": channels,
-        "feat_channels": channels,
-        "stacked_convs": convs,
-        "norm_cfg": {"type": "GN", "num_groups": math.gcd(32, channels // 2)},
+        "in_channels": spec.channels,
+        "feat_channels": spec.channels,
+        "stacked_convs": spec.head_convs,
+        "norm_cfg": {"type": "GN", "num_groups": math.gcd(32, spec.channels // 2)},
         "anchor_generator": {
             "type": "AnchorGenerator",
             "ratios": [1.0],
@@ -33,9 +34,9 @@ def head_config(num_classes: int, channels: int, convs: int, strides: Sequence[i
 
 
 class StaticHead(TOODHead):
-    def __init__(self, num_classes: int, channels: int, convs: int, strides: Sequence[int]) -> None:
+    def __init__(self, spec: ModelSpec, num_classes: int, strides: Sequence[int]) -> None:
         with mmdet_scope():
-            super().__init__(**head_config(num_classes, channels, convs, strides))
+            super().__init__(**head_config(spec, num_classes, strides))
         self.strides = list(strides)
         self.sampler = Sampler()
         self.init_weights()

@@ -43,9 +43,8 @@ class Reference(nn.Module):
 
     def __init__(self, detector: Detector) -> None:
         super().__init__()
-        spec = detector.spec
         self.detector = copy.deepcopy(detector).to(memory_format=torch.contiguous_format)
-        layers = head_config(detector.num_classes, spec.channels, spec.head_convs, detector.strides)
+        layers = head_config(detector.spec, detector.num_classes, detector.strides)
         with mmdet_scope():
             self.head = self.detector.bbox_head = TOODHead(**ConfigDict({**layers, **_RECIPE}))
         self.head.load_state_dict(detector.bbox_head.state_dict())

@@ -1,15 +1,16 @@
 # For CPUs. Small windows of a large input cost little to train on, and keep distant objects visible.
 model:
-  backbone: resnet18
+  backbone: convnext_atto.d2_in1k
   fusion: concat
   megapixels: 0.2
   channels: 64
   head_convs: 2
   levels: 3
 train:
-  base_epochs: 120
+  base_epochs: 140
   batch_size: 8
-  lr: 0.0007
+  lr: 0.0015
+  backbone_lr: 0.2
   average: 0.05
   augment:
     crop_wh: [256, 256]

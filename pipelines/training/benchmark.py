@@ -46,7 +46,7 @@ def time_epochs(
     epochs: dict[str, Callable[[], object]] = {}
     if baseline:
         epochs["stock fp32"] = StockTraining(spec, detector, pairs, rigs, card, amp=False).epoch
-        epochs["stock amp"] = StockTraining(spec, detector, pairs, rigs, card, amp=True).epoch
+        epochs["stock AMP"] = StockTraining(spec, detector, pairs, rigs, card, amp=True).epoch
     learner, updater, batches = assemble(spec, detector, FrameStore(pairs, rigs, card, cache_bytes(spec)))
     # Most of a run is task-aligned. A warm-up's rate keeps the untrained model finite.
     learner.aligned = True
