@@ -110,7 +110,8 @@ def report(records: list[Record]) -> None:
                 np.array([r[key] for r in rows]) for key in ("error", "accepted", "cpu_s")
             )
             near = [(accepted & (error < limit)).sum() for limit in (2, 5)]
-            scores = ["-"] * 3 if row in NEGATIVE else [*near, f"{np.median(error):.2f}"]
+            median = f"{np.median(error):.2f}" if np.median(error) < 1000 else "over 1000"
+            scores = ["-"] * 3 if row in NEGATIVE else [*near, median]
             cells = (
                 row,
                 len(rows),
