@@ -48,6 +48,6 @@ def rig_groups(pairs: list[Pair], settings: RegisterSpec) -> dict[str, list[Pair
     if unknown := sorted(settings.rigs.keys() - groups.keys()):
         raise InputError(
             f"register.rigs: there is no rig '{unknown[0]}'.",
-            f"The rigs are {', '.join(list(groups)[:20])}; register.breaks and register.per_sequence make more.",
+            f"The rigs are {', '.join(list(groups)[:20])}; `breaks` and `per_sequence` make more.",
         )
     return groups
