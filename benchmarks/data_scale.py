@@ -6,17 +6,16 @@ fixed camera, the hardest case for finding near-duplicates, and one in 200 is a 
 
 import argparse
 import json
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
+
+from benchmarks.command import measure_command
 
 SIZE_WH = (64, 48)
 CLASSES = ("person", "car", "bicycle")
@@ -57,20 +56,6 @@ def _original(copy: int) -> int:
     return copy // COPY_EVERY * (COPY_EVERY // 4) * 2
 
 
-def measure(command: str, folder: Path) -> tuple[str, dict[str, Any]]:
-    """One command in a process of its own: a row of figures, and its result."""
-    arguments = [command, "--data", str(folder / "data"), "--workspace", str(folder / "workspace"), "--json"]
-    start = time.perf_counter()
-    with subprocess.Popen([sys.executable, "-m", "rgbt_cli", *arguments], stdout=subprocess.PIPE) as process:
-        assert process.stdout
-        result = json.loads(process.stdout.read())
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"rgbt {command} failed")
-    cpu = usage.ru_utime + usage.ru_stime
-    return f"{time.perf_counter() - start:.1f} | {cpu:.1f} | {usage.ru_maxrss / 1024:.0f}", result
-
-
 def copies_across(folder: Path, pairs: int) -> int:
     lists = json.loads((folder / "workspace/split/split.json").read_text())
     sides = {int(name): side for side in ("train", "val", "test") for name in lists[side]}
@@ -93,8 +78,10 @@ def main() -> None:
                 # In another process, since a child's peak memory counts its parent's.
                 with ProcessPoolExecutor(1) as pool:
                     pool.submit(write_set, folder / "data", pairs, options.labels).result()
+            places = f"--data={folder / 'data'}", f"--workspace={folder / 'workspace'}"
             for command in ("check", "split", "check", "split"):
-                figures, result = measure(command, folder)
+                result, seconds, cpu_seconds, peak_mib = measure_command(command, *places)
+                figures = f"{seconds:.1f} | {cpu_seconds:.1f} | {peak_mib:.0f}"
                 print(f"| {pairs:,} | {command}{', unchanged' * result['reused']} | {figures} |", flush=True)
             counts = ", ".join(f"{result[side]} {side}" for side in ("train", "val", "test", "left_out"))
             across = f"{copies_across(folder, pairs)} of {pairs // COPY_EVERY} copies cross the split"

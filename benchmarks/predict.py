@@ -4,18 +4,13 @@ python -m benchmarks.predict BUNDLE RGB_VIDEO THERMAL_VIDEO [--repeat 100] [--pi
 """
 
 import argparse
-import json
-import os
 import statistics
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
-from typing import NamedTuple
 
 import av
 
+from benchmarks.command import Measured, measure_command
 from pipelines.data.video import read_frame
 from pipelines.portable.network import CAMERAS
 from pipelines.reporting.drawing import encode
@@ -23,24 +18,9 @@ from pipelines.reporting.drawing import encode
 STARTS = 5
 
 
-class Measured(NamedTuple):
-    pairs: int
-    seconds: float
-    cpu_seconds: float
-    peak_mib: float
-
-
 def measure(bundle: Path, rgb: Path, thermal: Path, out: Path, flags: list[str]) -> Measured:
     places = [f"--model={bundle}", f"--rgb={rgb}", f"--thermal={thermal}", f"--out={out}"]
-    start = time.perf_counter()
-    command = [sys.executable, "-m", "rgbt_cli", "predict", "--json", *places, *flags]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as child:
-        assert child.stdout
-        result = json.load(child.stdout)
-        usage = os.wait4(child.pid, 0)[2]
-    return Measured(
-        result["pairs"], time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
-    )
+    return measure_command("predict", *places, *flags)
 
 
 def loop(source: Path, target: Path, times: int) -> None:
@@ -77,9 +57,10 @@ def main() -> None:
         print(f"One pair, start to exit: {seconds:.2f} s, {cpu_seconds:.2f} CPU s (median of {STARTS})")
         for rgb, thermal in (clips.values(), (folder / "rgb.mp4", folder / "thermal.mp4")):
             run = measure(options.bundle, rgb, thermal, folder / "out", flags)
+            pairs = run.result["pairs"]
             print(
-                f"{run.pairs} pairs of video: {run.pairs / run.seconds:.1f} a second with start-up, "
-                f"{1000 * run.cpu_seconds / run.pairs:.1f} CPU ms each, peak {run.peak_mib:.0f} MiB"
+                f"{pairs} pairs of video: {pairs / run.seconds:.1f} a second with start-up, "
+                f"{1000 * run.cpu_seconds / pairs:.1f} CPU ms each, peak {run.peak_mib:.0f} MiB"
             )
 
 

@@ -21,11 +21,12 @@ from benchmarks.rigs import SimulatedRig, noisy, stamped, with_bars
 from pipelines import load_spec, progress
 from pipelines.data.images import read_frame
 from pipelines.data.records import Pair, Source
+from pipelines.data.sampling import evenly
 from pipelines.files import read_json
 from pipelines.portable.transform import Transform
 from pipelines.registration.estimate import Estimator
 from pipelines.registration.fitting import best_paper_fit
-from pipelines.registration.footage import Frames, evenly, gray, prepare
+from pipelines.registration.footage import Frames, gray, prepare
 from pipelines.stages.check import load_dataset
 
 NEGATIVE = ("unrelated", "mirrored", "blank")
@@ -75,9 +76,9 @@ def _spoiled(row: str, index: int, rgb: np.ndarray, thermal: np.ndarray) -> Fram
         return with_bars(rgb, 0), with_bars(thermal, 1)
     if row == "timestamps":
         return stamped(rgb, index), stamped(thermal, index)
-    return rgb, 255 - thermal if row == "inverted" else thermal[
-        :, ::-1
-    ].copy() if row == "mirrored" else thermal
+    if row == "inverted":
+        return rgb, 255 - thermal
+    return rgb, thermal[:, ::-1].copy() if row == "mirrored" else thermal
 
 
 def trial(row: str, seed: int, pairs: list[Pair], source: Transform) -> Record:

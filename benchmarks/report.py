@@ -14,7 +14,8 @@ from benchmarks.scoring import FRAME_WH, simulated
 from pipelines.metrics.columns import DetectionColumns, Reference
 from pipelines.metrics.summary import summarise
 from pipelines.reporting.drawing import encode
-from pipelines.reporting.report import ModelPart, Report, embedded, write_report
+from pipelines.reporting.pages import embedded
+from pipelines.reporting.report import ModelPart, Report, write_report
 from pipelines.reporting.review import Review, worst_first
 from pipelines.stages.visualize import EMBEDDED_FRAMES
 

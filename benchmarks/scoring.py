@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 
 from pipelines.metrics import bootstrap
+from pipelines.metrics.coco_writing import write_annotations, write_detections
 from pipelines.metrics.columns import DetectionColumns, Image, Reference, TruthColumns
-from pipelines.metrics.exchange import write_annotations, write_detections
-from pipelines.stages.score_files import score_files
+from pipelines.stages.scoring.files import score_files
 
 FRAME_WH = (640, 512)
 

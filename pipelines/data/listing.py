@@ -107,7 +107,7 @@ def beside(data: DataSpec) -> Path | None:
 
 
 def list_data(data: DataSpec, workspace: Path | None = None) -> Listing:
-    if not (data.root or data.rgb or data.thermal):
+    if not data.names_frames:
         raise InputError(
             "No data is named.", "Pass --data DIR, or --rgb with --thermal, or run `rgbt init --data DIR`."
         )

@@ -61,11 +61,6 @@ def refusal(problems: list[str], shown: int = 10, details: dict[str, Any] | None
     )
 
 
-def stream_pairs(data: DataSpec) -> Iterator[Frames]:
-    """Raw (id, rgb, thermal) in order; an absent camera is None. Unpaired files are refused at the call."""
-    return stream_frames(stream_matches(data), data)
-
-
 def stream_matches(data: DataSpec) -> list[Match]:
     """The files to read, in order, without opening any."""
     layout = find_layout(data, list_data(data))
@@ -85,6 +80,7 @@ def stream_matches(data: DataSpec) -> list[Match]:
 
 
 def stream_frames(matches: list[Match], data: DataSpec) -> Iterator[Frames]:
+    """Raw (id, rgb, thermal) in order; an absent camera is None."""
     if any(is_video(entry) for match in matches[:1] for entry in match if entry):
         return (frames for match in matches for frames in _video_frames(*match, len(matches), data))
     return filter(None, ordered_map(lambda match: _image_frames(*match, data), matches))

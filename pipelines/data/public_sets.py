@@ -9,15 +9,14 @@ from typing import NamedTuple
 
 from pipelines.data import names
 from pipelines.data.records import Pair
+from pipelines.metrics.kaist import kaist_recording
 
-_KAIST = r"(?:.*/)?set(0\d|1[01])[/_]v(\d{3})[/_]i\d{5}"
+_KAIST = r"(?:.*/)?(set(?:0\d|1[01])[/_]v\d{3})[/_]i\d{5}"
 
 
 def _kaist(pair: Pair, match: re.Match[str]) -> None:
-    number = int(match[1])
-    pair.sequence = f"set{match[1]}/V{match[2]}"
-    pair.subset = "train" if number < 6 else "test"
-    pair.condition = "night" if number % 6 >= 3 else "day"
+    if recording := kaist_recording(match[1]):
+        pair.sequence, pair.condition, pair.subset = recording
 
 
 def _sequence(pair: Pair, match: re.Match[str]) -> None:

@@ -10,8 +10,8 @@ import numpy as np
 
 from pipelines.files import fingerprint, read_json, write_json
 from pipelines.portable.boxes import Truth, make_truth
+from pipelines.portable.network import CAMERAS
 
-CAMERAS = ("rgb", "thermal")
 SUBSETS = ("train", "val", "test")
 
 

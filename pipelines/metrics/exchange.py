@@ -1,4 +1,4 @@
-"""The files that scoring shares with other tools: COCO annotations, COCO detections and KAIST text.
+"""Reading the files that scoring shares with other tools: COCO annotations, COCO detections and KAIST text.
 
 Unlike training labels, boxes are taken exactly as written: not clipped, rounded or tied to image files.
 """
@@ -13,7 +13,6 @@ import numpy as np
 
 from pipelines import progress
 from pipelines.errors import InputError
-from pipelines.files import write_json
 from pipelines.metrics.coco_json import (
     AnnotationFile,
     CategoryRow,
@@ -25,10 +24,7 @@ from pipelines.metrics.coco_json import (
     read_unzipped,
 )
 from pipelines.metrics.columns import DetectionColumns, Image, Reference, TruthColumns
-from pipelines.metrics.kaist import require_person
-
-_KAIST_NAME = re.compile(r"set(\d\d)[/\\_](V\d{3})")
-_KAIST_NIGHT_SETS = (3, 4, 5, 9, 10, 11)
+from pipelines.metrics.kaist import kaist_recording, require_person
 
 
 class Annotations(NamedTuple):
@@ -92,52 +88,13 @@ def read_detections(path: Path, annotations: Annotations) -> DetectionColumns:
     return found.select((found.image >= 0) & (found.label >= 0))
 
 
-def write_annotations(path: Path, reference: Reference) -> None:
-    truth = reference.truth.per_class(len(reference.classes))
-    columns = {
-        "id": np.arange(len(truth.label)) + 1,
-        "image_id": truth.image + 1,
-        "category_id": truth.label + 1,
-        "bbox": truth.xywh,
-        "area": truth.area,
-        "iscrowd": truth.ignore.astype(int),
-        "occlusion": truth.occlusion,
-    }
-    images = [
-        {
-            "id": number,
-            "pair": name,
-            "width": size[0],
-            "height": size[1],
-            "sequence": part,
-            "condition": light,
-        }
-        for number, (_, name, size, part, light) in enumerate(reference.images, 1)
-    ]
-    categories = [{"id": number, "name": name} for number, name in enumerate(reference.classes, 1)]
-    content = {"info": {}, "images": images, "categories": categories, "annotations": _rows(columns)}
-    write_json(path, content, indent=False)
-
-
-def write_detections(path: Path, found: DetectionColumns) -> None:
-    """A COCO results list, with the ids that `write_annotations` gives."""
-    ids = {"image_id": found.image + 1, "category_id": found.label + 1}
-    write_json(path, _rows({**ids, "bbox": found.xywh, "score": found.score}), indent=False)
-
-
-def _rows(columns: dict[str, np.ndarray]) -> list[dict[str, Any]]:
-    values = zip(*(column.tolist() for column in columns.values()), strict=True)
-    return [dict(zip(columns, row, strict=True)) for row in values]
-
-
 def _image(row: ImageRow) -> Image:
     name = row.get("pair") or re.sub(
         r"\.[A-Za-z]\w{1,3}$", "", row.get("file_name") or row.get("im_name") or ""
     )
     sequence, condition = row.get("sequence", row.get("video_id")), row.get("condition")
-    if kaist := _KAIST_NAME.search(name):
-        sequence = sequence or f"set{kaist[1]}/{kaist[2]}"
-        condition = condition or ("night" if int(kaist[1]) in _KAIST_NIGHT_SETS else "day")
+    if kaist := kaist_recording(name):
+        sequence, condition = sequence or kaist.sequence, condition or kaist.condition
     size_wh = int(row.get("width") or 0), int(row.get("height") or 0)
     sequence = None if sequence is None else str(sequence)
     return Image(

@@ -1,6 +1,8 @@
 """KAIST's log-average miss rate, in its "reasonable" setting."""
 
+import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +19,23 @@ MAX_DETECTIONS = 1000
 CONDITIONS = ("day", "night")
 _PERSON = ("person", "pedestrian", "pedestrians", "people")
 _UNCERTAIN = ("people", "person?", "cyclist", "__ignore__")
+_RECORDING = re.compile(r"set(\d\d)[/\\_][Vv](\d{3})")
+_NIGHT_SETS = (3, 4, 5, 9, 10, 11)
+
+
+class Recording(NamedTuple):
+    sequence: str
+    condition: str
+    subset: str
+
+
+def kaist_recording(name: str) -> Recording | None:
+    """What a frame's name in KAIST's form, such as set06/V000/I00019, tells."""
+    if not (found := _RECORDING.search(name)):
+        return None
+    number = int(found[1])
+    condition = "night" if number in _NIGHT_SETS else "day"
+    return Recording(f"set{found[1]}/V{found[2]}", condition, "train" if number < 6 else "test")
 
 
 def person_label(classes: Sequence[str]) -> int | None:

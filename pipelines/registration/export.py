@@ -13,8 +13,9 @@ from pipelines.data.images import read_pairs
 from pipelines.data.records import Dataset, Pair, images_fingerprint
 from pipelines.errors import InputError
 from pipelines.files import check_format, fingerprint, read_json, to_json, write_bytes, write_json
+from pipelines.metrics.coco_writing import coco_document
+from pipelines.metrics.columns import TruthColumns
 from pipelines.parallel import ordered_map
-from pipelines.portable.boxes import ANY_CLASS, to_xywh
 from pipelines.portable.rig import Rig
 from pipelines.workspace import locked
 
@@ -89,23 +90,13 @@ def _write_labels(path: Path, content: bytes) -> None:
 
 
 def _coco(pairs: list[Pair], classes: list[str]) -> dict[str, Any]:
-    images: list[dict[str, Any]] = []
-    annotations: list[dict[str, Any]] = []
-    for number, pair in enumerate(pairs, 1):
-        notes = {key: value for key in ("sequence", "condition") if (value := getattr(pair, key))}
-        width, height = pair.aligned_wh
-        images.append(
-            {"id": number, "file_name": f"{pair.id}.png", "width": width, "height": height, **notes}
-        )
-        truth = pair.labels
-        for box, label, ignore in zip(to_xywh(truth.boxes.astype(float)).round(2), *truth[1:3], strict=True):
-            # COCO has no region that every class ignores, so each class gets its own.
-            for category in range(len(classes)) if label == ANY_CLASS else [label]:
-                shape = {"bbox": box, "area": round(box[2] * box[3], 2), "iscrowd": int(ignore)}
-                ids = {"id": len(annotations) + 1, "image_id": number, "category_id": category + 1}
-                annotations.append(ids | shape)
-    categories = [{"id": number, "name": name} for number, name in enumerate(classes, 1)]
-    return {"images": images, "annotations": annotations, "categories": categories}
+    images = [
+        {"file_name": f"{pair.id}.png", "width": pair.aligned_wh[0], "height": pair.aligned_wh[1]}
+        | {key: value for key in ("sequence", "condition") if (value := getattr(pair, key))}
+        for pair in pairs
+    ]
+    truth = TruthColumns.of([pair.labels for pair in pairs])
+    return coco_document(images, classes, truth._replace(xywh=truth.xywh.round(2), area=truth.area.round(2)))
 
 
 def exported_rigs(places: Iterable[Path]) -> dict[str, Rig]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from pipelines.data.images import read_pairs
 from pipelines.data.records import Pair
+from pipelines.data.sampling import evenly
 from pipelines.errors import InputError
 from pipelines.parallel import ordered_map
 from pipelines.portable.lens import Lens
@@ -16,7 +17,7 @@ from pipelines.portable.transform import Transform
 from pipelines.registration import orb
 from pipelines.registration.calibration import known_lens
 from pipelines.registration.estimate import Estimator, Fit
-from pipelines.registration.footage import Footage, Frames, evenly, prepare
+from pipelines.registration.footage import Footage, Frames, prepare
 from pipelines.registration.framing import nearest_homography, shared_view
 from pipelines.registration.given import given_transform
 from pipelines.registration.recording import Stretch, check_recording, find_breaks

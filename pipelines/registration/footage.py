@@ -3,23 +3,17 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeVar
 
 import cv2
 import numpy as np
 
+from pipelines.data.sampling import evenly
 from pipelines.portable.transform import Transform, grid
 
-T = TypeVar("T")
 Frames = tuple[np.ndarray, np.ndarray]
 # Frames are halved on arrival until they are under twice this size, which bounds memory and time.
 KEPT_SIDE = 640
 MOVING_VIEWS = 7
-
-
-def evenly(items: Sequence[T], count: int) -> list[T]:
-    """At most `count` items in order, the first and last among them."""
-    return [items[i] for i in np.linspace(0, len(items) - 1, min(count, len(items))).round().astype(int)]
 
 
 def resized(image: np.ndarray, size_wh: Sequence[int]) -> np.ndarray:

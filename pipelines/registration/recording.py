@@ -10,9 +10,10 @@ import numpy as np
 from pipelines import progress
 from pipelines.data.images import read_pairs
 from pipelines.data.records import Pair
+from pipelines.data.sampling import evenly
 from pipelines.portable.transform import Transform
 from pipelines.registration.estimate import CONVINCING, Estimator
-from pipelines.registration.footage import evenly, prepare
+from pipelines.registration.footage import prepare
 
 CHECKPOINTS = 12
 PAIRS_EACH = 4

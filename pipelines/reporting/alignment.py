@@ -47,10 +47,3 @@ def error_map(thermal: np.ndarray, rig: Rig, check: Check) -> np.ndarray:
     return captioned(
         picture, f"Remaining shift x{ARROW_GAIN}. Green: under 1 px. Yellow: agrees. Red: does not."
     )
-
-
-def tiled(pictures: list[np.ndarray]) -> np.ndarray:
-    """Pictures of one size: four in a square, fewer in a row."""
-    if len(pictures) == 4:
-        return np.vstack([np.hstack(pictures[:2]), np.hstack(pictures[2:])])
-    return np.hstack(pictures)

@@ -7,10 +7,11 @@ import numpy as np
 
 from pipelines.data.images import read_pairs
 from pipelines.data.records import Dataset, Pair
+from pipelines.data.sampling import evenly
 from pipelines.files import write_bytes
 from pipelines.portable.preprocess import box_scale, fitted_wh, letterbox
 from pipelines.portable.thermal import ThermalMapping
-from pipelines.reporting.drawing import as_rgb, captioned, draw_truth, encode
+from pipelines.reporting.drawing import as_rgb, captioned, draw_truth, encode, tiled
 
 PAIRS = 12
 COLUMNS = 2
@@ -25,7 +26,7 @@ def sample(dataset: Dataset) -> list[Pair]:
         firsts.setdefault(pair.condition, at)
         for label in () if pair.truth is None else pair.truth.labels.tolist():
             firsts.setdefault(label, at)
-    spread = np.linspace(0, len(pairs) - 1, PAIRS).round().astype(int).tolist()
+    spread = evenly(range(len(pairs)), PAIRS)
     chosen = dict.fromkeys([*firsts.values(), *spread[::2], *spread[1::2]])
     return [pairs[at] for at in sorted(list(chosen)[:PAIRS])]
 
@@ -42,9 +43,7 @@ def write_contact_sheet(dataset: Dataset, path: Path) -> None:
             facts.append(f"drawn on {dataset.label_frame}, not yet registered")
         cell = captioned(np.hstack(tiles), " | ".join(filter(None, facts)))
         cells.append(cv2.copyMakeBorder(cell, 0, 4, 4, 4, cv2.BORDER_CONSTANT))
-    cells += [np.zeros_like(cells[0])] * (-len(cells) % COLUMNS)
-    rows = [np.hstack(cells[start : start + COLUMNS]) for start in range(0, len(cells), COLUMNS)]
-    write_bytes(path, encode(np.vstack(rows)))
+    write_bytes(path, encode(tiled(cells, COLUMNS)))
 
 
 def _tile(frame: np.ndarray, pair: Pair, classes: list[str], tile_wh: tuple[int, int]) -> np.ndarray:

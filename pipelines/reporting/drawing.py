@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from pipelines.portable.boxes import ANY_CLASS, Detections, Truth
+from pipelines.portable.preprocess import fitted_wh
 
 Colour = tuple[int, int, int]
 GREEN: Colour = (40, 220, 90)
@@ -60,6 +61,20 @@ def captioned(image: np.ndarray, text: str) -> np.ndarray:
     scale = 0.5 * zoom * min(1.0, max(image.shape[1] - 16, 1) / max(width, 1))
     cv2.putText(strip, text, (8, round(18 * zoom)), _FONT, scale, (235, 235, 235), 1, cv2.LINE_AA)
     return np.vstack([strip, as_rgb(image)])
+
+
+def fitted(image: np.ndarray, within_wh: Sequence[int]) -> np.ndarray:
+    """The picture at the largest size, of its own shape, that fits `within_wh`."""
+    size = fitted_wh(image.shape[1::-1], within_wh)
+    return cv2.resize(
+        image, size, interpolation=cv2.INTER_AREA if 2 * size[0] < image.shape[1] else cv2.INTER_LINEAR
+    )
+
+
+def tiled(pictures: Sequence[np.ndarray], columns: int) -> np.ndarray:
+    """Pictures of one size in rows. Black fills up the last."""
+    cells = [*pictures, *[np.zeros_like(pictures[0])] * (-len(pictures) % columns)]
+    return np.vstack([np.hstack(cells[start : start + columns]) for start in range(0, len(cells), columns)])
 
 
 def encode(image: np.ndarray, suffix: str = ".jpg", quality: int = 90) -> bytes:

@@ -6,24 +6,17 @@ import cv2
 import numpy as np
 
 from pipelines.portable.preprocess import fitted_wh
-from pipelines.reporting.drawing import as_rgb, captioned, draw_boxes, draw_truth
+from pipelines.reporting.drawing import as_rgb, captioned, draw_boxes, draw_truth, fitted
 from pipelines.reporting.review import Review
 
 PANEL_WH = (640, 640)
 LARGEST_PANEL_WH = (1280, 1280)
 
 
-def resized(image: np.ndarray, within_wh: Sequence[int]) -> np.ndarray:
-    size = fitted_wh(image.shape[1::-1], within_wh)
-    return cv2.resize(
-        image, size, interpolation=cv2.INTER_AREA if 2 * size[0] < image.shape[1] else cv2.INTER_LINEAR
-    )
-
-
 def side_by_side(rgb: np.ndarray, thermal: np.ndarray, side: int) -> np.ndarray:
     """RGB beside thermal, each shrunk to at most `side` pixels."""
     side = min(side, max(rgb.shape[:2]))
-    return np.hstack([as_rgb(resized(image, (side, side))) for image in (rgb, thermal)])
+    return np.hstack([as_rgb(fitted(image, (side, side))) for image in (rgb, thermal)])
 
 
 def detection_figure(
@@ -31,7 +24,7 @@ def detection_figure(
 ) -> np.ndarray:
     """A row a model, RGB beside thermal: truth in green, numbered predictions in red."""
     side = int(np.clip(max(rgb.shape[:2]), PANEL_WH[0], LARGEST_PANEL_WH[0]))
-    panels = [resized(image, (side, side)) for image in (rgb, thermal)]
+    panels = [fitted(image, (side, side)) for image in (rgb, thermal)]
     zoom, rows = panels[0].shape[1] / rgb.shape[1], []
     for review in reviews:
         classes, (truth, found) = review.reference.classes, review.boxes(frame, score, min_area)
@@ -57,7 +50,7 @@ def fusion_figure(pictures: Mapping[str, np.ndarray], frame_wh: Sequence[int], n
     panels = []
     for kind, picture in pictures.items():
         width, height = fitted_wh(frame_wh, picture.shape[1::-1])
-        panel, text = resized(picture[:height, :width], PANEL_WH), f"{name}: fused image"
+        panel, text = fitted(picture[:height, :width], PANEL_WH), f"{name}: fused image"
         if kind.startswith("gate_"):
             low, high = np.percentile(panel, [1, 99]) / 255
             text = f"{kind.removeprefix('gate_')} gate: {low:.2f} to {high:.2f} (dark 0, yellow 1)"

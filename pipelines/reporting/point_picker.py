@@ -3,12 +3,11 @@
 from collections.abc import Iterable
 
 import numpy as np
-from jinja2 import Environment, PackageLoader
 
-from pipelines.registration.footage import Frames, resized
+from pipelines.registration.footage import Frames
 from pipelines.reporting.alignment import visible
-from pipelines.reporting.drawing import encode
-from pipelines.reporting.report import embedded
+from pipelines.reporting.drawing import encode, fitted
+from pipelines.reporting.pages import embedded, render
 
 MAX_SIDE = 1920
 
@@ -19,11 +18,10 @@ def picker_page(ids: list[str], frames: Iterable[Frames], key: str) -> str:
     for pair_id, (rgb, thermal) in zip(ids, frames, strict=True):
         sizes = {"rgb_wh": rgb.shape[1::-1], "thermal_wh": thermal.shape[1::-1]}
         views.append({"id": pair_id, "rgb": _inline(rgb), "thermal": _inline(visible(thermal))})
-    pages = Environment(loader=PackageLoader("pipelines.reporting"), autoescape=True)
-    return pages.get_template("point_picker.html").render(views=views, sizes=sizes, key=key)
+    return render("point_picker.html", views=views, sizes=sizes, key=key)
 
 
 def _inline(image: np.ndarray) -> str:
-    if (scale := MAX_SIDE / max(image.shape)) < 1:
-        image = resized(image, [max(1, round(side * scale)) for side in image.shape[1::-1]])
+    if max(image.shape) > MAX_SIDE:
+        image = fitted(image, (MAX_SIDE, MAX_SIDE))
     return embedded(encode(image, quality=85))

@@ -1,20 +1,16 @@
 """The HTML report: one file that loads nothing from a network."""
 
-from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import jinja2
-import yaml
-
 from pipelines import __version__
 from pipelines.files import to_json, write_bytes
+from pipelines.reporting.pages import embedded, render
 from pipelines.reporting.plots import line_chart, pr_chart
 from pipelines.reporting.review import SCORE_STEPS, Review
 from pipelines.reporting.score_tables import caveats, comparison_table, score_table, scored_on
-from pipelines.reporting.tables import percent
 
 SEQUENCES_SHOWN = 30
 _SVG = "image/svg+xml"
@@ -43,20 +39,9 @@ class Report:
     comparison: dict[str, Any] | None = None
 
 
-def embedded(content: bytes, kind: str = "image/jpeg") -> str:
-    return f"data:{kind};base64,{b64encode(content).decode()}"
-
-
 def write_report(path: Path, report: Report) -> None:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("pipelines.reporting"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"percent": lambda share: percent(share) or "-", "yaml": _yaml}
-    page = environment.get_template("report.html").render(
+    page = render(
+        "report.html",
         report=report,
         version=__version__,
         scored=scored_on(report.models[0].scores),
@@ -69,10 +54,6 @@ def write_report(path: Path, report: Report) -> None:
         data=_gallery_json(report),
     )
     write_bytes(path, page.encode())
-
-
-def _yaml(values: Any) -> str:
-    return yaml.safe_dump(values, sort_keys=False, allow_unicode=True)
 
 
 def _pr_charts(models: list[ModelPart]) -> dict[str, str]:

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from pipelines.data.images import read_pairs
+from pipelines.data.sampling import evenly
 from pipelines.files import write_bytes
 from pipelines.registration.fitting import Outcome
-from pipelines.registration.footage import evenly
 from pipelines.reporting import alignment
-from pipelines.reporting.drawing import encode
+from pipelines.reporting.drawing import encode, tiled
 
 
 def spec_key(name: str, rigs: Sized) -> str:
@@ -62,8 +62,9 @@ def _pictures(outcome: Outcome, key: str) -> dict[str, bytes]:
     if rig := outcome.rig:
         views = [(rig.warp(rgb, "rgb"), rig.warp(thermal, "thermal")) for rgb, thermal in frames]
         views = [view for view in views if view[1].shape == views[0][1].shape]
+        columns = 2 if len(views) == 4 else len(views)
         for name, draw in (("overlay", alignment.edge_overlay), ("checkerboard", alignment.checkerboard)):
-            files[f"{name}.jpg"] = encode(alignment.tiled([draw(*view) for view in views]))
+            files[f"{name}.jpg"] = encode(tiled([draw(*view) for view in views], columns))
         if outcome.check:
             files["error-map.png"] = encode(alignment.error_map(views[0][1], rig, outcome.check), ".png")
     if outcome.fault or not (rig and rig.passes_through):

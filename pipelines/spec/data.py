@@ -61,3 +61,7 @@ class DataSpec(Section):
         except re.error as error:
             raise ValueError(f"not a regular expression ({error})") from None
         return pattern
+
+    @property
+    def names_frames(self) -> bool:
+        return bool(self.root or self.rgb or self.thermal)

@@ -15,15 +15,10 @@ from pipelines.reporting.score_tables import comparison_table
 from pipelines.reporting.tables import write_table
 from pipelines.runs import Run
 from pipelines.spec import Spec
-from pipelines.stages.evaluate import (
-    check_options,
-    score_each,
-    scores_fingerprint,
-    select_together,
-    stored_detections,
-)
-from pipelines.stages.scored_model import Location
-from pipelines.stages.scored_pairs import Selection
+from pipelines.stages.scoring.model import Location
+from pipelines.stages.scoring.options import check_options
+from pipelines.stages.scoring.pairs import Selection, select_together
+from pipelines.stages.scoring.results import score_each, scores_fingerprint, stored_detections
 from pipelines.workspace import Artifact
 
 _FACTS = ("name", "ap", "ap50", "ap75", "miss_rate", "near_duplicates")

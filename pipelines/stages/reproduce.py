@@ -13,8 +13,8 @@ from pipelines.reporting.paper import OPERATOR_NAMES, accuracy_table, speed_tabl
 from pipelines.reporting.plots import pr_curves
 from pipelines.reporting.tables import write_table
 from pipelines.spec import Spec
-from pipelines.stages.bench import check_device
-from pipelines.stages.bench_board import BoardBench
+from pipelines.stages.measuring.board import BoardBench
+from pipelines.stages.measuring.options import check_device
 from pipelines.stages.paper import workers
 from pipelines.stages.paper.accuracy import Outcomes, accuracy_rows, mean_curves
 from pipelines.stages.paper.cells import known_outcome

@@ -17,7 +17,7 @@ def status(spec: Spec) -> dict[str, Any]:
     workspace, reasons = spec.workspace, {}
     latest = find_run(workspace) if (workspace / LATEST).is_file() else None
     run, waiting = latest, None
-    if spec.data.root or spec.data.rgb:
+    if spec.data.names_frames:
         for name, stage in PREPARATION.items():
             reasons[name] = stage.staleness(spec)
             waiting = waiting or (reasons[name] and f"waits for {name}")

@@ -9,27 +9,24 @@ import numpy as np
 
 from pipelines import __version__, progress
 from pipelines.data.images import read_frame
+from pipelines.data.sampling import evenly
 from pipelines.errors import InputError
 from pipelines.files import fingerprint
 from pipelines.parallel import ordered_map
 from pipelines.portable.bundle import is_bundle
 from pipelines.reporting.alignment import edge_overlay
-from pipelines.reporting.drawing import encode
-from pipelines.reporting.figures import PANEL_WH, detection_figure, fusion_figure, resized, side_by_side
-from pipelines.reporting.report import ModelPart, Report, embedded, write_report
+from pipelines.reporting.drawing import encode, fitted
+from pipelines.reporting.figures import PANEL_WH, detection_figure, fusion_figure, side_by_side
+from pipelines.reporting.pages import embedded
+from pipelines.reporting.report import ModelPart, Report, write_report
 from pipelines.reporting.review import Review, worst_first
 from pipelines.runs import Run
 from pipelines.spec import Spec
 from pipelines.stages.compare import paired_differences
-from pipelines.stages.evaluate import (
-    check_options,
-    score_each,
-    scores_fingerprint,
-    select_together,
-    stored_detections,
-)
-from pipelines.stages.scored_model import Location
-from pipelines.stages.scored_pairs import Selection
+from pipelines.stages.scoring.model import Location
+from pipelines.stages.scoring.options import check_options
+from pipelines.stages.scoring.pairs import Selection, select_together
+from pipelines.stages.scoring.results import score_each, scores_fingerprint, stored_detections
 from pipelines.workspace import Artifact
 
 REPORT = "report.html"
@@ -159,6 +156,6 @@ def _gallery(selection: Selection, order: list[int], folder: Path) -> list[str]:
 
 
 def _overlays(selection: Selection) -> dict[str, str]:
-    frames = np.unique(np.linspace(0, len(selection.pairs) - 1, OVERLAYS).astype(int))
+    frames = evenly(range(len(selection.pairs)), OVERLAYS)
     pictures = {selection.pairs[frame].id: edge_overlay(*_aligned(selection, frame)) for frame in frames}
-    return {name: embedded(encode(resized(picture, PANEL_WH))) for name, picture in pictures.items()}
+    return {name: embedded(encode(fitted(picture, PANEL_WH))) for name, picture in pictures.items()}

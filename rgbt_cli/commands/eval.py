@@ -46,7 +46,7 @@ def command(
 ) -> Result:
     """Score a run, a bundle, or another tool's detections."""
     if annotations or detections:
-        from pipelines.stages.score_files import score_files
+        from pipelines.stages.scoring.files import score_files
 
         if run or model or split or drop or shift or backend or checkpoint != "best" or shared.data:
             raise InputError(

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipelines.data.images import read_frame, read_pairs
-from pipelines.data.pairing import stream_pairs
+from pipelines.data.pairing import stream_frames, stream_matches
 from pipelines.data.records import Source
 from pipelines.data.timing import nearest, timestamp
 from pipelines.data.video import timed_frames, video_fps
@@ -22,6 +22,10 @@ from tests.data.building import (
     write_pairs,
     write_video,
 )
+
+
+def stream_pairs(data):
+    return stream_frames(stream_matches(data), data)
 
 
 def partners(dataset):

@@ -7,11 +7,11 @@ import pytest
 from benchmarks.scoring import pycocotools_figures, simulated, twelve_figures
 from pipelines.metrics import matching
 from pipelines.metrics.coco import coco_scores
+from pipelines.metrics.coco_writing import write_annotations, write_detections
 from pipelines.metrics.columns import DetectionColumns, Image, Reference, TruthColumns
-from pipelines.metrics.exchange import write_annotations, write_detections
 from pipelines.metrics.summary import summarise
 from pipelines.portable.boxes import ANY_CLASS, Detections, make_truth
-from pipelines.stages.score_files import score_files
+from pipelines.stages.scoring.files import score_files
 
 
 def assert_equals_pycocotools(folder, reference, found):

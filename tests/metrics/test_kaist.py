@@ -4,7 +4,7 @@ import pytest
 from pipelines.metrics.columns import DetectionColumns, Image, Reference, TruthColumns
 from pipelines.metrics.kaist import miss_rates
 from pipelines.portable.boxes import make_truth
-from pipelines.stages.score_files import score_files
+from pipelines.stages.scoring.files import score_files
 
 PERSON = [100, 100, 130, 160]
 

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 from pipelines.errors import InputError
 from pipelines.spec import Spec
-from pipelines.stages.bench import has_data
 from pipelines.stages.check import load_dataset
 from pipelines.stages.demo import ensure_scene
 from pipelines.stages.paper import published
@@ -62,7 +61,9 @@ def file_name(text: object) -> str:
 
 def recipe_name(spec: Spec, preset: str | None = None) -> str:
     """The preset that was asked for; failing that, the paper's, or the demo's where there is no data."""
-    return preset or (spec.preset if spec.preset != "default" else "paper" if has_data(spec) else "demo")
+    return preset or (
+        spec.preset if spec.preset != "default" else "paper" if spec.data.names_frames else "demo"
+    )
 
 
 def make_grid(spec: Spec, preset: str | None, backbones: Sequence[str] | None) -> Grid:
@@ -70,7 +71,7 @@ def make_grid(spec: Spec, preset: str | None, backbones: Sequence[str] | None) -
         raise InputError("--backbones: a name is empty or repeated.", "Write, say, resnet18,convnext_tiny.")
     spec = spec.changed({"preset": recipe_name(spec, preset)})
     folder = spec.workspace / "reproduce"
-    if not has_data(spec):
+    if not spec.data.names_frames:
         # A workspace of its own keeps the demo from displacing a user's registration, split and tables.
         scene = ensure_scene(folder / "demo" / "scene")
         spec = spec.changed({"workspace": scene.parent, "data.root": scene})

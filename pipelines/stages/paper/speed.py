@@ -15,8 +15,9 @@ from pipelines.inference.latency import time_passes
 from pipelines.inference.timing import summary
 from pipelines.runs import Run
 from pipelines.spec import Spec
-from pipelines.stages.bench import local_device, run_sample
-from pipelines.stages.bench_board import BoardBench
+from pipelines.stages.measuring.board import BoardBench
+from pipelines.stages.measuring.here import run_sample
+from pipelines.stages.measuring.options import local_device
 from pipelines.stages.paper import published
 from pipelines.stages.paper.grid import Cell, Grid
 

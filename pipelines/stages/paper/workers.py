@@ -15,7 +15,7 @@ from pipelines.isolated import Isolated
 from pipelines.parallel import cores
 from pipelines.reporting.tables import percent
 from pipelines.spec import Spec
-from pipelines.stages.bench import local_device
+from pipelines.stages.measuring.options import local_device
 from pipelines.stages.paper.cells import estimate_cells, train_cell
 from pipelines.stages.paper.grid import MINI_BACKBONES, Cell, file_name
 

@@ -1,22 +1,23 @@
 """Which pairs a model is scored on, and what that choice means for the figures."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from pipelines import progress
+from pipelines.data.leakage import count_near_duplicates, seen
 from pipelines.data.records import SUBSETS, Dataset, Pair, Split, images_fingerprint, labels_fingerprint
 from pipelines.errors import InputError
 from pipelines.files import fingerprint
 from pipelines.metrics.columns import Image, Reference, TruthColumns
 from pipelines.portable.boxes import ANY_CLASS
 from pipelines.portable.rig import Rig
+from pipelines.runs import Run
 from pipelines.spec import Spec
-from pipelines.stages.leakage import count_near_duplicates, seen
-from pipelines.stages.scored_model import ScoredModel
+from pipelines.stages.scoring.model import Location, ScoredModel, find_model
 
-SPLITS = (*SUBSETS, "all")
 _PLACES = {"root", "rgb", "thermal", "annotations"}
 
 
@@ -119,7 +120,7 @@ def labels_by_name(names: list[str], classes: list[str]) -> np.ndarray:
 def find_data(spec: Spec, model: ScoredModel, spec_data: bool = False) -> ScoredData:
     """The run's frozen data, unless `spec_data` asks for the spec's and that is other data."""
     run = next(iter(model.runs), None)
-    if run and spec_data and spec.data.annotations and not (spec.data.root or spec.data.rgb):
+    if run and spec_data and spec.data.annotations and not spec.data.names_frames:
         # Labels alone are new labels for the run's own frames.
         given = {f"data.{key}": value for key, value in spec.data.plain(exclude_defaults=True).items()}
         spec = run.spec.changed({**given, "workspace": spec.workspace})
@@ -182,3 +183,23 @@ def require_same_pairs(selections: list[Selection]) -> None:
             f"{first.model.name} and {other.model.name} have different {first.subset} sets: {cause}.",
             "Train them on the same data and split, or give footage that neither has seen with --data.",
         )
+
+
+def select_together(
+    spec: Spec,
+    runs: Sequence[Run | Location | None],
+    subset: str | None,
+    checkpoint: str,
+    device: str,
+    spec_data: bool,
+) -> list[Selection]:
+    """The same pairs for each run or bundle; None is the last trained run."""
+    models = [
+        find_model(spec.workspace, None, run, checkpoint, None, device)
+        if isinstance(run, Location)
+        else find_model(spec.workspace, run, None, checkpoint, None, device)
+        for run in runs
+    ]
+    selections = [select(model, find_data(spec, model, spec_data), subset) for model in models]
+    require_same_pairs(selections)
+    return selections

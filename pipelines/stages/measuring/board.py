@@ -15,7 +15,7 @@ from pipelines.inference.jetson.transcript import CHIPS, LIMIT_MIB, Transcript
 from pipelines.portable.bundle import GRAPH, is_bundle, read_bundle
 from pipelines.runs import Run
 from pipelines.spec import Spec
-from pipelines.stages.bench_store import kept
+from pipelines.stages.measuring.store import kept
 from pipelines.workspace import Artifact
 
 

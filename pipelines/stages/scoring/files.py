@@ -6,18 +6,14 @@ from typing import Any
 from pipelines.errors import InputError
 from pipelines.metrics.exchange import read_annotations, read_detections
 from pipelines.metrics.kaist import require_person
-from pipelines.metrics.summary import PROTOCOLS, summarise
-
-
-def check_choice(option: str, value: str | None, choices: tuple[str, ...]) -> None:
-    if value is not None and value not in choices:
-        raise InputError(f"{option} {value}: unknown.", f"Choose one of {', '.join(choices)}.")
+from pipelines.metrics.summary import summarise
+from pipelines.stages.scoring.options import check_options
 
 
 def score_files(
     annotations: str | Path | None, detections: str | Path | None, protocol: str = "coco"
 ) -> dict[str, Any]:
-    check_choice("--protocol", protocol, PROTOCOLS)
+    check_options(protocol=protocol)
     if annotations is None or detections is None:
         raise InputError(
             "--annotations and --detections go together.",

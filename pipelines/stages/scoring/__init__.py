@@ -1,0 +1,1 @@
+"""What `eval`, `compare` and `visualize` share: the model, its pairs and its stored scores."""
