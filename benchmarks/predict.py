@@ -53,7 +53,8 @@ def main() -> None:
             loop(clip, folder / f"{camera}.mp4", options.repeat)
         one = options.bundle, folder / "rgb.png", folder / "thermal.png", folder / "out"
         starts = [measure(*one, []) for _ in range(STARTS)]
-        seconds, cpu_seconds = (statistics.median(each[column] for each in starts) for column in (1, 2))
+        seconds = statistics.median(each.seconds for each in starts)
+        cpu_seconds = statistics.median(each.cpu_seconds for each in starts)
         print(f"One pair, start to exit: {seconds:.2f} s, {cpu_seconds:.2f} CPU s (median of {STARTS})")
         for rgb, thermal in (clips.values(), (folder / "rgb.mp4", folder / "thermal.mp4")):
             run = measure(options.bundle, rgb, thermal, folder / "out", flags)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pipelines.data import names
+from pipelines.data.aligned_copy import RECORD
 from pipelines.data.formats import MAX_FILE_MIB, Box, Labelled, coco, kaist, voc, yolo
 from pipelines.data.layouts import Layout
 from pipelines.data.listing import ADAS_TABLE, SPLIT_FILE, Listing
@@ -24,7 +25,7 @@ _NOT_LABELS = {
     "readme.txt",
     "license.txt",
     "notes.txt",
-    "registration.json",
+    RECORD,
 }
 
 

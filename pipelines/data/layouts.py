@@ -3,10 +3,12 @@
 import os
 from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
 from pipelines.data import names
+from pipelines.data.aligned_copy import RECORD, is_copy
 from pipelines.data.listing import ADAS_TABLE, Listing
 from pipelines.data.records import CAMERAS, SUBSETS
 from pipelines.errors import InputError
@@ -106,15 +108,26 @@ def _search(root: Path, listing: Listing) -> Layout:
             for path in root.glob(f"annotations/*/*/{camera}/COCO/annotations.json")
         )
         root /= CITY_SCENE_RAW
-    for extensions in (names.IMAGES, names.VIDEOS):
-        paths = _frames(listing.under(root, extensions))
+    # Beside their originals, aligned copies would put one moment on both sides of a split.
+    for skipped, extensions in product((_copies(root, listing), ()), (names.IMAGES, names.VIDEOS)):
+        paths = [path for path in _frames(listing.under(root, extensions)) if not path.startswith(skipped)]
         if _by_folder(layout, root, paths, listing) or _by_suffix(layout, root, paths):
+            layout.notes += [
+                f"{root / folder}: not read, as `register --out` wrote it." for folder in skipped
+            ]
+            layout.unread += tuple(os.path.join(root / folder, "") for folder in skipped)
             return layout
     raise InputError(
         f"{root}: found no RGB and thermal images or videos.",
         "Call the folders rgb and thermal (or visible and infrared, vi and ir), "
         "or name them with --rgb and --thermal.",
     )
+
+
+def _copies(root: Path, listing: Listing) -> tuple[str, ...]:
+    """The folders under `root` that `register --out` wrote, each ending in a slash."""
+    records = (path for path in listing.under(root, frozenset({"json"})) if path.endswith(f"/{RECORD}"))
+    return tuple(folder for path in records if is_copy(root / (folder := path.removesuffix(RECORD))))
 
 
 def _flir_adas(root: Path, listing: Listing) -> Layout | None:

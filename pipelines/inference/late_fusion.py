@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -49,10 +48,6 @@ class LateFusion(Model):
     """`backend` and `folder` are the first member's. Each member keeps its own input size and mapping."""
 
     members: Sequence[Model] = ()
-
-    @cached_property
-    def trained_on(self) -> frozenset[str]:
-        return frozenset().union(*(member.trained_on for member in self.members))
 
     def prepare(self, rig: Rig, rgb: Frame, thermal: Frame, shift: int = 0) -> Any:
         """A member that needs an absent camera sits the pair out, unless all of them would."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -12,14 +11,15 @@ import numpy as np
 from pipelines import progress
 from pipelines.data.records import Pair
 from pipelines.errors import InputError, RgbtError
-from pipelines.files import read_json
 from pipelines.inference.backends import PYTORCH, Backend, check_backend, installed_backends, open_backend
+from pipelines.inference.folders import check_checkpoint
 from pipelines.parallel import cores, ordered_map
 from pipelines.portable.boxes import Detections
-from pipelines.portable.bundle import TRAINED_ON, Bundle, is_bundle, read_bundle
+from pipelines.portable.bundle import Bundle, is_bundle, read_bundle
 from pipelines.portable.card import ModelCard
 from pipelines.portable.parity import probe_fault
 from pipelines.portable.rig import Rig
+from pipelines.runs import Run
 
 Frame = np.ndarray | None
 MAX_STREAMS = 4
@@ -38,11 +38,6 @@ class Model:
     precision: str = "fp32"
     batch: int = 1
     streams: int = 1
-
-    @cached_property
-    def trained_on(self) -> frozenset[str]:
-        """The digests of the frames that this model, or any that it started from, trained on."""
-        return frozenset(read_json(self.folder / TRAINED_ON))
 
     def prepare(self, rig: Rig, rgb: Frame, thermal: Frame, shift: int = 0) -> Any:
         return self.card.prepare(rig, rgb, thermal, shift)
@@ -78,6 +73,7 @@ def load_model(
         return fuse_models([load_model(each, backend, device, checkpoint, throughput) for each in path])
     check_backend(backend, device)
     folder = Path(path).expanduser()
+    check_checkpoint(folder, checkpoint)
     streams = min(cores(), MAX_STREAMS) if throughput else 1
     if is_bundle(folder):
         bundle = read_bundle(folder)
@@ -94,7 +90,6 @@ def load_model(
 
 def _load_run(folder: Path, backend: str, device: str, checkpoint: str, streams: int) -> Model:
     from pipelines.models.checkpoint import load_detector
-    from pipelines.runs import Run
 
     run = Run(folder)
     _ = run.manifest

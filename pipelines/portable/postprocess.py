@@ -45,4 +45,5 @@ def postprocess(
     )
     corners = clip(boxes[best // classes].astype(np.float32) / box_scale(frame_wh, input_wh), frame_wh)
     found = Detections(corners, flat[best].astype(np.float32), best % classes)
-    return suppress(found.select((corners[:, 2:] > corners[:, :2]).all(axis=1)), iou, limit)
+    has_area = (corners[:, 2] > corners[:, 0]) & (corners[:, 3] > corners[:, 1])
+    return suppress(found.select(has_area), iou, limit)

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from pipelines import progress
+from pipelines.data.aligned_copy import RECORD, read_record
 from pipelines.data.images import read_pairs
 from pipelines.data.records import Dataset, Pair, images_fingerprint
 from pipelines.errors import InputError
@@ -16,10 +17,10 @@ from pipelines.files import check_format, fingerprint, read_json, to_json, write
 from pipelines.metrics.coco_writing import coco_document
 from pipelines.metrics.columns import TruthColumns
 from pipelines.parallel import ordered_map
+from pipelines.portable.bundle import checked_rig
 from pipelines.portable.rig import Rig
 from pipelines.workspace import locked
 
-RECORD = "registration.json"
 LABELS = "annotations.json"
 FORMAT = 1
 
@@ -101,13 +102,13 @@ def _coco(pairs: list[Pair], classes: list[str]) -> dict[str, Any]:
 
 def exported_rigs(places: Iterable[Path]) -> dict[str, Rig]:
     """By pair id, the rig that wrote its frames, from the first of `places` that holds a record."""
-    for path in filter(Path.is_file, (place / RECORD for place in places)):
-        record = read_json(path)
-        if not isinstance(record, dict) or not {"format", "rigs", "pairs", "frames"} <= record.keys():
-            continue  # Another tool's file of the same name.
+    for place in places:
+        if not (record := read_record(place)):
+            continue
+        path = place / RECORD
         check_format(path, record["format"], FORMAT)
         try:
-            rigs = {name: Rig.from_dict(values) for name, values in record["rigs"].items()}
+            rigs = {name: checked_rig(values) for name, values in record["rigs"].items()}
             return {pair_id: rigs[name] for pair_id, name in record["pairs"].items()}
         except (AttributeError, LookupError, TypeError, ValueError):
             raise InputError(

@@ -7,6 +7,7 @@ from typing import Any
 from pipelines.errors import InputError
 from pipelines.files import fingerprint
 from pipelines.inference import hardware
+from pipelines.inference.folders import locate_models
 from pipelines.inference.jetson.transcript import CHIPS
 from pipelines.portable.bundle import is_bundle, read_bundle
 from pipelines.runs import Run, find_run
@@ -33,8 +34,8 @@ def bench(
 ) -> dict[str, Any]:
     """Time a run, bundles (`model`), or both side by side. `reuse` returns a stored result, if any."""
     check_device(device, host, result)
-    paths = [Path(each).resolve() for each in ([model] if isinstance(model, str | Path) else model or ())]
-    bundles = [path for path in paths if is_bundle(path) or not (path / "model.json").is_file()]
+    paths = locate_models(spec.workspace, model or ())
+    bundles = list(filter(is_bundle, paths))
     for path in bundles:
         read_bundle(path)
     named = [each for each in (run, *paths) if each and each not in bundles]

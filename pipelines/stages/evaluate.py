@@ -9,10 +9,7 @@ from pipelines.spec import Spec
 from pipelines.stages.scoring.files import score_files
 from pipelines.stages.scoring.model import Location, find_model
 from pipelines.stages.scoring.options import check_options
-from pipelines.stages.scoring.pairs import (
-    find_data,
-    select,
-)
+from pipelines.stages.scoring.pairs import find_data, select
 from pipelines.stages.scoring.results import score
 
 

@@ -5,12 +5,13 @@ from typing import Any
 
 from pipelines import __version__, progress
 from pipelines.errors import InputError
-from pipelines.files import file_digest, read_json, write_json
+from pipelines.files import file_digest, write_json
 from pipelines.inference.backends import check_backend
 from pipelines.inference.bundling import FILES, write_bundle
+from pipelines.inference.folders import read_trained_on
 from pipelines.inference.outputs import OutputFolder
 from pipelines.inference.rigs import choose_rig
-from pipelines.portable.bundle import DESCRIPTION, GRAPH, TRAINED_ON, Bundle, checksum, read_bundle
+from pipelines.portable.bundle import DESCRIPTION, GRAPH, Bundle, checksum, read_bundle
 from pipelines.portable.rig import Rig
 from pipelines.runs import Run, find_run
 from pipelines.spec import Spec
@@ -115,7 +116,7 @@ def _replace_rig(source: Path, folder: Path, rig: Rig) -> Bundle:
         write_json(folder / DESCRIPTION, bundle.to_dict())
     else:
         with OutputFolder(folder).writing("export", FILES) as scratch:
-            write_bundle(scratch, bundle, graph, read_json(source / TRAINED_ON))
+            write_bundle(scratch, bundle, graph, read_trained_on(source))
     return bundle
 
 

@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from pipelines import load_spec, train
+from pipelines import load_spec, register, train
 from pipelines.errors import InputError
 from pipelines.runs import find_run
 from pipelines.stages.check import check
@@ -20,6 +20,7 @@ from tests.data.building import (
     write,
     write_pair,
     write_pairs,
+    write_video,
     yolo,
 )
 
@@ -236,3 +237,21 @@ def test_unknown_folder_names_get_the_remedy(tmp_path):
     write(tmp_path / "cam1/1.txt", yolo([BOX]))
     dataset = read(tmp_path, rgb=tmp_path / "cam0", thermal=tmp_path / "cam1")
     assert (dataset.label_frame, len(boxes_of(dataset))) == ("thermal", 1)
+
+
+def test_written_frames_do_not_displace_the_videos_beside_them(tmp_path):
+    frames = [picture(number) for number in range(4)]
+    write_video(tmp_path / "rgb.mkv", frames, 10)
+    write_video(tmp_path / "thermal.mkv", [frame[..., 0] for frame in frames], 10)
+    register(spec_for(tmp_path, {"register.method": "none"}), tmp_path / "to-label", every=2)
+    assert [pair.rgb.frame for pair in read(tmp_path).pairs] == [0, 1, 2, 3]
+    for video in tmp_path.glob("*.mkv"):
+        video.unlink()
+    assert [pair.id for pair in read(tmp_path).pairs] == ["0", "2"]
+
+
+@pytest.mark.parametrize("content", ['{"format": 1}', "not JSON"])
+def test_another_tools_registration_file_hides_no_sequence(tmp_path, content):
+    write_pairs(tmp_path / "first", ["1"]), write_pairs(tmp_path / "second", ["2"])
+    write(tmp_path / "second/registration.json", content)
+    assert [pair.id for pair in read(tmp_path).pairs] == ["first/1", "second/2"]

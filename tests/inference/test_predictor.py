@@ -144,3 +144,8 @@ def test_a_back_end_that_fails_parity_here_is_passed_over(bundle, monkeypatch, c
 )
 def test_a_shift_fills_with_black(pixels, row):
     assert shifted(np.uint8([[1, 2, 3]]), pixels).tolist() == [row]
+
+
+def test_a_bundle_has_no_last_checkpoint(bundle):
+    with pytest.raises(InputError, match="one checkpoint"):
+        Predictor.load(bundle, checkpoint="last")

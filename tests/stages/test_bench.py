@@ -121,7 +121,7 @@ def test_without_a_board_there_is_a_kit_and_no_figure(command, jetson, tmp_path)
         (("--device", "cpu", "--result", "a.txt"), "--result does not apply"),
         (("--train", "--compile"), "--compile does not apply"),
         (("--backend", "tensorrt"), "no back end"),
-        (("--model", "nowhere"), "bundle.json"),
+        (("--model", "nowhere"), "Nor is nowhere a bundle"),
     ],
 )
 def test_bad_flags(command, flags, message):

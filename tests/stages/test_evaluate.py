@@ -223,3 +223,13 @@ def test_a_trained_run_and_its_bundle(rgbt, trained, scene, tmp_path):
     alone = rgbt("eval", "--model", "bundle", "--data", scene, "--split", "all", "--json").json
     assert (alone["run"], alone["excluded"]) == (None, len(trained.split.train))
     assert sorted((tmp_path / "bundle").rglob("*")) == before
+
+
+@pytest.mark.parametrize(("trained_on", "scored_on"), [("data", "written"), ("written", "data")])
+def test_aligned_copies_of_training_pairs_are_left_out(rgbt, make_run, tmp_path, trained_on, scored_on):
+    moved = "--set", "register.homography=[[1, 0, 2], [0, 1, 0], [0, 0, 1]]", "--set", "data.label_frame=rgb"
+    assert rgbt("register", "--data", "data", *moved, "--out", "written").status == 0
+    write_run(tmp_path / "workspace", tmp_path / trained_on, "warm")
+    result = rgbt("eval", "--data", scored_on, *AS_IT_IS, "--split", "all", "--json").json
+    assert (result["images"], result["excluded"]) == (24, 16)
+    assert result["optimistic_because"].startswith("4 of these pairs were in the val split")

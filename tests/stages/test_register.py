@@ -10,6 +10,7 @@ from pipelines import load_spec
 from pipelines.data.scene import RGB_TO_THERMAL, RGB_WH, THERMAL_WH
 from pipelines.errors import InputError, RgbtError
 from pipelines.portable.transform import project
+from pipelines.stages.check import load_dataset
 from pipelines.stages.register import load_aligned, register, staleness
 
 CORNERS = np.array([[100.0, 80], [420, 70], [410, 300], [90, 310], [250, 200]])
@@ -257,3 +258,34 @@ def test_a_real_rig_needs_its_lens_term(shared, tmp_path):
     result = register(load_spec(None, {"data.root": shared / "data/raw/metu_vistir", "workspace": tmp_path}))
     assert result["held_out_agreement"]["radial"] > 0.9 > 0.6 > result["held_out_agreement"]["plain"]
     assert result["breaks"] == ["sunny7_IM_12722"]
+
+
+@pytest.mark.parametrize("cameras", ["street/{}", "{}"])
+def test_frames_written_inside_the_data_folder_are_not_read_as_more_data(scene, tmp_path, cameras):
+    data = copied(scene, tmp_path / "data")
+    (data / "street").mkdir()
+    for camera in ("rgb", "thermal"):
+        (data / camera).rename(data / cameras.format(camera))
+    before = load_dataset(spec_of(data)).pairs
+    register(spec_of(data, TRUE), data / "aligned", every=2)
+    after = load_dataset(spec_of(data)).pairs
+    assert [(pair.id, pair.rgb, len(pair.truth.boxes)) for pair in after] == [
+        (pair.id, pair.rgb, len(pair.truth.boxes)) for pair in before
+    ]
+
+
+def test_written_labels_keep_their_occlusion(data, tmp_path):
+    coco = json.loads((data / "annotations.json").read_text())
+    coco["annotations"] = [{**row, "occlusion": 2} for row in coco["annotations"]]
+    (data / "annotations.json").write_text(json.dumps(coco))
+    register(spec_of(data, TRUE), tmp_path / "out", every=6)
+    assert set(load_dataset(spec_of(tmp_path / "out")).pairs[0].truth.occlusion) == {2}
+
+
+def test_a_record_whose_matrix_was_altered_is_named(data, tmp_path):
+    register(spec_of(data, TRUE), tmp_path / "out", every=6)
+    record = json.loads((tmp_path / "out/registration.json").read_text())
+    record["rigs"]["default"]["rgb_to_thermal"] = [1, 2]
+    (tmp_path / "out/registration.json").write_text(json.dumps(record))
+    with pytest.raises(InputError, match="was altered"):
+        register(spec_of(tmp_path / "out"))

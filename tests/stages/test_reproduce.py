@@ -6,6 +6,7 @@ import pytest
 
 from pipelines import load_spec
 from pipelines.data.scene import RGB_TO_THERMAL, write_scene
+from pipelines.errors import InputError
 from pipelines.reporting.paper import accuracy_table
 from pipelines.stages.paper import accuracy, grid, published, workers
 from pipelines.stages.paper.grid import Cell, make_grid
@@ -147,3 +148,9 @@ def test_slots_are_the_gpus_or_the_cores_that_memory_allows(monkeypatch):
 def test_bad_input_is_refused_before_any_work(rgbt, flags):
     assert rgbt("reproduce", *flags).status == 2
     assert not Path("workspace").exists()
+
+
+def test_one_camera_alone_is_not_mistaken_for_no_data(tmp_path):
+    spec = load_spec(None, {"workspace": tmp_path / "workspace", "data.thermal": tmp_path / "absent"})
+    with pytest.raises(InputError, match="does not exist"):
+        make_grid(spec, None, None)

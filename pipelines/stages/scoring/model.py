@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pipelines.errors import InputError
-from pipelines.files import file_digest, fingerprint, read_json
+from pipelines.files import file_digest, fingerprint
 from pipelines.inference.backends import check_backend
-from pipelines.portable.bundle import TRAINED_ON, is_bundle, read_bundle
+from pipelines.inference.folders import check_checkpoint, locate_models, read_trained_on
+from pipelines.portable.bundle import is_bundle, read_bundle
 from pipelines.portable.card import ModelCard
 from pipelines.runs import Run, completed_runs, find_run
 
@@ -81,8 +82,7 @@ def find_model(
     if run and model:
         raise InputError("--run and --model both name a model.", "Give one of them.")
     if model:
-        paths = [model] if isinstance(model, Location) else model
-        members = [_member(workspace, Path(path).expanduser(), checkpoint) for path in paths]
+        members = [_member(workspace, folder, checkpoint) for folder in locate_models(workspace, model)]
     else:
         members = [_run_member(run if isinstance(run, Run) else find_run(workspace, run), checkpoint)]
     first = members[0]
@@ -100,21 +100,12 @@ def _run_member(run: Run, checkpoint: str) -> Member:
     return Member(run.folder, run.card, run.trained_on, identity, run)
 
 
-def _member(workspace: Path, path: Path, checkpoint: str) -> Member:
-    if not is_bundle(path):
-        try:
-            run = find_run(workspace, path)
-        except InputError as error:
-            raise InputError(f"{error.cause} Nor is {path} a bundle.", error.remedy) from None
-        return _run_member(run, checkpoint)
-    if checkpoint != "best":
-        raise InputError(f"{path}: a bundle holds one checkpoint.", "Omit --checkpoint, or score its run.")
-    bundle = read_bundle(path.resolve())
-    digests = read_json(path / TRAINED_ON)
-    if not isinstance(digests, list) or not all(isinstance(digest, str) for digest in digests):
-        raise InputError(f"{path / TRAINED_ON}: not a list of digests.", "Export the bundle again.")
-    trained_on = frozenset(digests)
+def _member(workspace: Path, folder: Path, checkpoint: str) -> Member:
+    if not is_bundle(folder):
+        return _run_member(Run(folder), checkpoint)
+    check_checkpoint(folder, checkpoint)
+    bundle, trained_on = read_bundle(folder), read_trained_on(folder)
     # Another workspace's run can have the same name.
     named = (run for run in completed_runs(workspace) if run.name == bundle.origin.get("run"))
     origin = next((run for run in named if run.trained_on == trained_on), None)
-    return Member(bundle.folder, bundle.card, trained_on, fingerprint(bundle.to_dict()), origin)
+    return Member(folder, bundle.card, trained_on, fingerprint(bundle.to_dict()), origin)

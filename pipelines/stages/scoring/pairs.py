@@ -1,13 +1,15 @@
 """Which pairs a model is scored on, and what that choice means for the figures."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from pipelines import progress
+from pipelines.data.aligned_copy import copied_ids
 from pipelines.data.leakage import count_near_duplicates, seen
+from pipelines.data.listing import beside
 from pipelines.data.records import SUBSETS, Dataset, Pair, Split, images_fingerprint, labels_fingerprint
 from pipelines.errors import InputError
 from pipelines.files import fingerprint
@@ -23,12 +25,24 @@ _PLACES = {"root", "rgb", "thermal", "annotations"}
 
 @dataclass
 class ScoredData:
-    """`key` tells other data apart; it is empty for the model's own frozen data."""
+    """`key` tells other data apart; it is empty for the model's own frozen data.
+
+    Where this data or a run's is an aligned copy of the other, `twins` gives the run's pair by id.
+    """
 
     dataset: Dataset
     split: Split
     rigs: dict[str, Rig]
     key: str = ""
+    twins: dict[str, Pair] = field(default_factory=dict)
+
+    def seen(self, pairs: list[Pair], digests: frozenset[str]) -> list[bool]:
+        """Whether each pair, or its twin, has a frame among `digests`."""
+        twins = [self.twins.get(pair.id, pair) for pair in pairs]
+        return [
+            own or {twin.rgb.digest, twin.thermal.digest} <= digests
+            for own, twin in zip(seen(pairs, digests), twins, strict=True)
+        ]
 
 
 @dataclass
@@ -47,7 +61,9 @@ class Selection:
 
     @cached_property
     def pairs(self) -> list[Pair]:
-        trained = seen(self.listed, frozenset() if self.subset == "train" else self.model.trained_on)
+        trained = self.data.seen(
+            self.listed, frozenset() if self.subset == "train" else self.model.trained_on
+        )
         return [pair for pair, known in zip(self.listed, trained, strict=True) if not known]
 
     @cached_property
@@ -88,10 +104,12 @@ class Selection:
         return fingerprint([images_fingerprint(self.pairs), labels_fingerprint(self.pairs), rigs, facts])
 
     def optimistic_because(self) -> str | None:
-        if self.subset == "train" and any(seen(self.pairs, self.model.trained_on)):
+        if self.subset == "train" and any(self.data.seen(self.pairs, self.model.trained_on)):
             return "the model trained on these pairs"
         val = [pair for run in self.model.runs for pair in run.pairs("val")]
-        count = sum(seen(self.pairs, frozenset(each.digest for p in val for each in (p.rgb, p.thermal))))
+        count = sum(
+            self.data.seen(self.pairs, frozenset(each.digest for p in val for each in (p.rgb, p.thermal)))
+        )
         if self.subset == "val" and (count == len(self.pairs) or not self.model.runs):
             lacking = "" if self.data.split.test else "there is no test split, and "
             return f"{lacking}val also chooses the checkpoint and the threshold"
@@ -143,11 +161,17 @@ def find_data(spec: Spec, model: ScoredModel, spec_data: bool = False) -> Scored
         # Leave the registration and the split that training uses as they are.
         spec = spec.model_copy(update={"workspace": spec.workspace / "eval" / f"data-{key}"})
     dataset, rigs = load_aligned(spec)
+    twins = {pair.id: pair for each in model.runs for pair in _twins(each, spec, dataset)}
     dataset = replace(dataset, pairs=[pair for pair in dataset.pairs if pair.truth is not None])
     if run and images_fingerprint(dataset.pairs) == images_fingerprint(run.dataset.pairs):
         # The same frames, moved or labelled again, keep the split that the model was trained with.
         return ScoredData(dataset, run.split, rigs, key)
-    return ScoredData(dataset, load_split(spec, need_train=False), rigs, key)
+    return ScoredData(dataset, load_split(spec, need_train=False), rigs, key, twins)
+
+
+def _twins(run: Run, spec: Spec, dataset: Dataset) -> list[Pair]:
+    ids = copied_ids(beside(spec.data), run.dataset.pairs) | copied_ids(beside(run.spec.data), dataset.pairs)
+    return [pair for pair in run.dataset.pairs if pair.id in ids]
 
 
 def select(model: ScoredModel, data: ScoredData, subset: str | None) -> Selection:
