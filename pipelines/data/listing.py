@@ -9,7 +9,7 @@ from pathlib import Path
 from pipelines.data import names
 from pipelines.data.formats.yolo import NAME_FILES
 from pipelines.errors import InputError
-from pipelines.files import fingerprint
+from pipelines.files import fingerprint, read_json
 from pipelines.spec.data import DataSpec
 from pipelines.workspace import MANIFEST
 
@@ -69,6 +69,7 @@ class Listing:
 
     def walk(self, top: Path, workspace: Path | None) -> None:
         pending: list[tuple[str, tuple[str, ...]]] = [(str(top), ())]
+        outputs: set[str] = set()
         seen = 0
         while pending:
             folder, parents = pending.pop()
@@ -87,7 +88,9 @@ class Listing:
                     "Name the folder that holds just the data.",
                 )
             if parents and MANIFEST in entries and ".lock" in entries:
-                continue  # an artifact of another workspace
+                if (files := _output_files(folder)) is None:
+                    continue  # an artifact of another workspace
+                outputs.update(files)
             self.add_named(folder, entries, (*NAME_FILES, SPLIT_FILE))
             prefix = os.path.join(folder, "")
             for name in sorted(entries):
@@ -95,8 +98,19 @@ class Listing:
                     continue
                 if entries[name]:
                     pending.append((prefix + name, (*parents, real)))
-                elif names.extension(name) in _WANTED:
+                elif names.extension(name) in _WANTED and prefix + name not in outputs:
                     self.add(prefix + name)
+
+
+def _output_files(folder: str) -> list[str] | None:
+    """What `--out` wrote in a folder that may also hold the user's files; None for a whole artifact."""
+    try:
+        manifest = read_json(Path(folder, MANIFEST))
+        if "command" not in manifest["settings"]:
+            return None
+        return [os.path.join(folder, *name.split("/")) for name in (MANIFEST, *manifest["files"])]
+    except (InputError, LookupError, TypeError, AttributeError):
+        return []  # Another tool's manifest hides nothing.
 
 
 def beside(data: DataSpec) -> Path | None:

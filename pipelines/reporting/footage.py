@@ -57,5 +57,6 @@ class VideoWriter(AbstractContextManager["VideoWriter"]):
 
     def __exit__(self, *error: Any) -> None:
         with self._file:
-            if self._count:
+            # Flushing after a failure would fail too, and hide its cause.
+            if self._count and error[0] is None:
                 self._file.mux(self._stream.encode())

@@ -4,8 +4,10 @@ import pytest
 
 from pipelines import load_spec, register, train
 from pipelines.errors import InputError
+from pipelines.inference.outputs import OutputFolder
 from pipelines.runs import find_run
 from pipelines.stages.check import check
+from pipelines.workspace import Artifact
 from tests.conftest import TINY
 from tests.data.building import (
     BOX,
@@ -254,4 +256,14 @@ def test_written_frames_do_not_displace_the_videos_beside_them(tmp_path):
 def test_another_tools_registration_file_hides_no_sequence(tmp_path, content):
     write_pairs(tmp_path / "first", ["1"]), write_pairs(tmp_path / "second", ["2"])
     write(tmp_path / "second/registration.json", content)
+    assert [pair.id for pair in read(tmp_path).pairs] == ["first/1", "second/2"]
+
+
+def test_results_written_among_the_frames_hide_only_themselves(tmp_path):
+    write_pairs(tmp_path, ["first/1", "second/2"])
+    with OutputFolder(tmp_path / "rgb/second").writing("predict", ["pictures"]) as scratch:
+        write(scratch / "pictures/2.jpg", picture(0))
+    Artifact(tmp_path / "rgb/artifact").ensure(
+        {}, {}, lambda folder: {"": write(folder / "3.png", picture(3))}
+    )
     assert [pair.id for pair in read(tmp_path).pairs] == ["first/1", "second/2"]

@@ -1,6 +1,8 @@
 import numpy as np
+import pytest
 
 from pipelines.reporting.drawing import GREEN, RED, captioned, draw_boxes
+from pipelines.reporting.footage import VideoWriter
 from pipelines.reporting.plots import pr_chart
 
 
@@ -24,3 +26,10 @@ def test_a_chart_is_repeatable_and_reads_no_markup():
     chart = pr_chart(curves)
     assert chart == pr_chart(curves)
     assert b"_hidden" in chart
+
+
+def test_a_failure_while_filming_is_not_hidden_by_the_flush(tmp_path):
+    with pytest.raises(OSError, match="full"), VideoWriter(tmp_path / "a.mp4", 25) as video:
+        video.add(np.zeros((16, 16, 3), np.uint8))
+        video._stream = None
+        raise OSError("full")
