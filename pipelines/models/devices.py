@@ -1,5 +1,8 @@
 """Choosing a device and its 16-bit type, and replaying work on it as a CUDA graph."""
 
+import gc
+import threading
+from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
@@ -34,22 +37,32 @@ def training_dtype(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
 
 
+def inference_dtype(device: torch.device) -> torch.dtype:
+    return torch.float16 if device.type == "cuda" else torch.float32
+
+
 def synchronise(device: torch.device) -> None:
     if device.type == "cuda":
         torch.cuda.synchronize(device)
 
 
+class _PerThread(threading.local):
+    def __init__(self) -> None:
+        self.calls: Counter[Hashable] = Counter()
+
+
 class Graphed:
     """Calls `work(*tensors, **options)` on a device; on CUDA, as one graph for each shape and option.
 
-    The first calls run eagerly, which lets cuDNN choose its kernels. The tensors that a replay returns are
-    overwritten by the next call.
+    A thread captures only after eager calls of its own: cuDNN and cuBLAS set up their handles and choose
+    their kernels thread by thread, and can do neither within a capture. The tensors that a replay returns
+    are overwritten by the next call.
     """
 
     def __init__(self, work: Callable[..., Any], device: torch.device, capture: bool = True) -> None:
         self.work, self.device = work, device
         self.capture = capture and device.type == "cuda"
-        self.calls: dict[Hashable, int] = {}
+        self.eager = _PerThread()
         self.graphs: dict[Hashable, tuple[torch.cuda.CUDAGraph, list[Tensor], Any]] = {}
         if self.capture:
             self.stream, self.pool = torch.cuda.Stream(device), torch.cuda.graph_pool_handle()
@@ -59,15 +72,13 @@ class Graphed:
         if not self.capture:
             return self.work(*tensors, **options)
         key = (*(tensor.shape for tensor in tensors), *options.items())
-        self.calls[key] = self.calls.get(key, 0) + 1
         with torch.cuda.device(self.device):
-            if self.calls[key] <= EAGER_CALLS:
-                self.stream.wait_stream(torch.cuda.current_stream())
-                with torch.cuda.stream(self.stream):
-                    result = self.work(*tensors, **options)
-                torch.cuda.synchronize()
-                return result
             if key not in self.graphs:
+                if self.eager.calls[key] < EAGER_CALLS:
+                    self.eager.calls[key] += 1
+                    return self._warm_up(tensors, options)
+                # A dead graph that the collector freed within the capture would abort it.
+                gc.collect()
                 graph, inputs = torch.cuda.CUDAGraph(), [tensor.clone() for tensor in tensors]
                 # Loader threads pin memory meanwhile, which the default mode would take for an error.
                 with torch.cuda.graph(graph, self.pool, self.stream, capture_error_mode="thread_local"):
@@ -77,3 +88,16 @@ class Graphed:
                 held.copy_(tensor)
             graph.replay()
             return result
+
+    def _warm_up(self, tensors: Sequence[Tensor], options: dict[str, Hashable]) -> Any:
+        # An eager call cannot borrow the graphs' memory. Where it may not fit beside them, they give way.
+        if self.graphs and torch.cuda.mem_get_info()[0] < torch.cuda.memory_reserved():
+            torch.cuda.synchronize()
+            self.graphs.clear()
+            self.pool = torch.cuda.graph_pool_handle()
+            torch.cuda.empty_cache()
+        self.stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(self.stream):
+            result = self.work(*tensors, **options)
+        torch.cuda.synchronize()
+        return result

@@ -1,5 +1,6 @@
 """Training one prepared run, from its start or from where it stopped."""
 
+import re
 import tempfile
 import warnings
 from collections.abc import Iterator
@@ -30,6 +31,9 @@ from pipelines.training.supervisor import Supervisor
 from pipelines.training.updater import Updater
 from pipelines.training.validation import Validator
 
+# The CPU's allocator, the CUDA driver, and cuDNN and cuBLAS each say it their own way.
+_NO_MEMORY = re.compile("allocate memory|out of memory|ALLOC(ATION)?_FAILED")
+
 
 def cache_bytes(spec: Spec) -> float:
     """This process's share of the memory for decoded frames."""
@@ -56,7 +60,7 @@ def memory_explained(spec: Spec) -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:
-        if not isinstance(error, torch.OutOfMemoryError) and "allocate memory" not in str(error):
+        if not isinstance(error, torch.OutOfMemoryError) and not _NO_MEMORY.search(str(error)):
             raise
         raise RgbtError(
             f"Out of memory with {spec.train.batch_size} pairs a step.",

@@ -114,5 +114,7 @@ class Updater(OptimWrapper):
         self.detector.load_state_dict(state["weights"])
         self.result.load_state_dict(state["result"])
         self.optimizer.load_state_dict({**self.optimizer.state_dict(), "state": state["moments"]})
-        self.loss_scale.copy_(state["loss_scale"])
+        # A run that began without float16 has found no scale yet.
+        if self._scales_loss and state["loss_scale"] > 1:
+            self.loss_scale.copy_(state["loss_scale"])
         self._good_statistics = self._flat_statistics()

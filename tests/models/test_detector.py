@@ -142,3 +142,16 @@ def test_backbone_weights_from_a_file(tmp_path):
     save_weights(source.state_dict(), tmp_path / "model.safetensors")
     detector = build("resnet18", True, backbone_weights=str(tmp_path / "model.safetensors"))
     assert torch.equal(detector.backbone.layer4[1].conv2.weight, source.layer4[1].conv2.weight)
+
+
+def test_a_model_that_overflows_float16_runs_in_float32(monkeypatch, capfd):
+    detector = build(fusion="rgb").eval()
+    with torch.no_grad():
+        detector.backbone.bn1.weight.fill_(1e3)
+        detector.backbone.layer1[0].conv1.weight.mul_(1e3)
+    pixels = np.random.default_rng(0).integers(0, 255, (1, 64, 64, 4), np.uint8)
+    _, expected = TorchBackend(detector, "cpu")(pixels[..., :3], pixels[..., 3:])
+    monkeypatch.setattr("pipelines.inference.backends.pytorch.inference_dtype", lambda device: torch.float16)
+    _, scores = TorchBackend(detector, "cpu")(pixels[..., :3], pixels[..., 3:])
+    np.testing.assert_allclose(scores, expected, atol=1e-3)
+    assert "overflows float16" in capfd.readouterr().err
