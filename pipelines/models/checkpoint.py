@@ -22,7 +22,7 @@ def read_weights(path: Path) -> dict[str, Tensor]:
     except (safetensors.SafetensorError, OSError) as error:
         raise InputError(
             f"{path}: the weights are missing or damaged ({error}).",
-            "Restore the file, or run the same `rgbt train` again.",
+            "Restore the file, or delete it and run the same `rgbt train` again.",
         ) from None
 
 

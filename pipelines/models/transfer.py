@@ -67,6 +67,9 @@ def transfer(
             layer = nn.Conv2d(3, len(source), 1)
             layer.weight = nn.Parameter(source.float())
             source = detector.fusion.adapt(layer, []).weight.detach()
+        elif source.ndim == target.ndim == 4 and (source.shape[1], target.shape[1]) == (4, 3):
+            # From `concat`: the thermal kernel is shared among the colours, so the response to grey is kept.
+            source = source[:, :3] + source[:, 3:] / 3
         if name.startswith(CLASS_LAYER):
             if source.shape[1:] == target.shape[1:] and len(source) == len(classes):
                 target[list(mapped)] = source[list(mapped.values())].to(target.dtype)

@@ -131,6 +131,11 @@ def _existing(path: str) -> Path:
 
 
 def _local_origin(origin: str, workspace: Path) -> Path:
+    if origin.endswith(".safetensors"):
+        raise InputError(
+            f"model.init_from: {origin} holds weights alone, with no record of the frames they trained on.",
+            "Give the run's name or folder; a backbone's file goes in model.backbone_weights.",
+        )
     if not origin.startswith(("http://", "https://")):
         return Path(origin) if Path(origin).is_file() else find_run(workspace, origin).folder
     path = workspace / "downloads" / f"{fingerprint(origin)}.pth"

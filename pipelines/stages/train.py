@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pipelines import progress
+from pipelines.data.records import Dataset
 from pipelines.files import write_bytes, write_json
 from pipelines.runs import LATEST, Run, completed_runs
 from pipelines.spec import Spec
@@ -17,8 +18,8 @@ FROZEN = ("dataset.json", "split.json", "rigs.json", "trained-on.json", "model.j
 TRAINED = ("best.safetensors", "last.safetensors", "history.json")
 
 
-def train(spec: Spec, name: str | None = None, latest: bool = True, processes: int = 1) -> dict[str, Any]:
-    """Train, resume or reuse the run that `spec` describes. `name` goes before its own name.
+def train(spec: Spec, latest: bool = True, processes: int = 1) -> dict[str, Any]:
+    """Train, resume or reuse the run that `spec` describes.
 
     With `latest`, later commands take this run by default. `processes` is how many GPUs share the work.
     """
@@ -32,12 +33,12 @@ def train(spec: Spec, name: str | None = None, latest: bool = True, processes: i
         with tempfile.TemporaryDirectory() as folder:
             write_spec(plan.spec, Path(folder) / "spec.yaml")
             launch(Path(folder) / "spec.yaml", spec.train.device, processes)
-        return {**_lead(plan), "reused": False}
-    return _lead(plan, name, latest)
+        return {**_lead(plan, latest), "reused": False}
+    return _lead(plan, latest)
 
 
-def _artifact(plan: RunPlan, name: str | None = None) -> Artifact:
-    return Artifact(plan.spec.workspace / "runs" / "-".join(filter(None, [name, plan.name])))
+def _artifact(plan: RunPlan) -> Artifact:
+    return Artifact(plan.spec.workspace / "runs" / plan.name)
 
 
 def _in_group(spec: Spec) -> dict[str, Any]:
@@ -59,14 +60,14 @@ def _in_group(spec: Spec) -> dict[str, Any]:
             fit(Run(Path(folder[0])))
 
 
-def _lead(plan: RunPlan, name: str | None = None, latest: bool = True) -> dict[str, Any]:
-    artifact = _artifact(plan, name)
+def _lead(plan: RunPlan, latest: bool = True) -> dict[str, Any]:
+    artifact = _artifact(plan)
     folder = artifact.folder
     with locked(folder):
         reused = artifact.stale(plan.settings, plan.inputs) is None
         if reused:
             # The same frames may have moved since.
-            if Run(folder).dataset.pairs[0].rgb.path != plan.dataset.pairs[0].rgb.path:
+            if _frame_paths(Run(folder).dataset) != _frame_paths(plan.dataset):
                 plan.dataset.save(folder / "dataset.json")
                 artifact.complete(
                     plan.settings, plan.inputs, Run(folder).manifest["result"], FROZEN + TRAINED
@@ -84,6 +85,10 @@ def _lead(plan: RunPlan, name: str | None = None, latest: bool = True) -> dict[s
         with locked(plan.spec.workspace):
             write_json(plan.spec.workspace / LATEST, {"run": folder.name})
     return {"run": folder.name, "folder": str(folder), **Run(folder).manifest["result"], "reused": reused}
+
+
+def _frame_paths(dataset: Dataset) -> list[tuple[str, str]]:
+    return [(pair.rgb.path, pair.thermal.path) for pair in dataset.pairs]
 
 
 def _fitted(plan: RunPlan, run: Run) -> dict[str, Any]:

@@ -24,7 +24,8 @@ class FrameStore:
     ) -> None:
         self.pairs, self.rigs, self.card = pairs, rigs, card
         sizes = [min(size, fitted_wh(size, card.input_wh)) for size in {pair.aligned_wh for pair in pairs}]
-        self.canvas_wh = max(width for width, _ in sizes), max(height for _, height in sizes)
+        widths, heights = zip(*sizes or [card.input_wh], strict=True)
+        self.canvas_wh = max(widths), max(heights)
         held = pairs[: int(budget // (4 * self.canvas_wh[0] * self.canvas_wh[1]))]
         canvases = ordered_map(
             lambda job: self._canvas(job[0], *job[1]), zip(held, read_pairs(held), strict=True)

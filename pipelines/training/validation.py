@@ -3,6 +3,9 @@
 import numpy as np
 from mmengine import dist
 
+from pipelines import progress
+from pipelines.data.leakage import seen
+from pipelines.data.records import Pair
 from pipelines.inference.backends.pytorch import TorchBackend
 from pipelines.metrics.coco import coco_scores
 from pipelines.models.detector import Detector
@@ -15,11 +18,25 @@ from pipelines.training.frames import FrameStore
 BATCH = {"cpu": 2, "cuda": 16}
 
 
+def _unseen_val(run: Run) -> list[Pair]:
+    """The val pairs, less those that the model it started from trained on."""
+    pairs = run.pairs("val")
+    if not run.spec.model.init_from:
+        return pairs
+    unseen = [pair for pair, known in zip(pairs, seen(pairs, run.trained_on), strict=True) if not known]
+    if len(unseen) < len(pairs):
+        progress.warn(
+            f"{len(pairs) - len(unseen)} of {len(pairs)} val pairs are not scored: "
+            "they share a frame with what this run or model.init_from trained on."
+        )
+    return unseen
+
+
 class Validator:
     def __init__(self, run: Run, budget: float) -> None:
-        self.card, self.pairs = run.card, run.pairs("val")
+        self.card, self.pairs = run.card, _unseen_val(run)
         self.mine = self.pairs[dist.get_rank() :: dist.get_world_size()]
-        self.store = FrameStore(self.mine, run.rigs, run.card, budget) if self.mine else []
+        self.store = FrameStore(self.mine, run.rigs, run.card, budget)
 
     def _input(self, index: int) -> tuple[np.ndarray, np.ndarray]:
         canvas = self.store[index]

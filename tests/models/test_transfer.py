@@ -47,3 +47,14 @@ def test_a_checkpoint_cannot_run_code(tmp_path, zipped):
     with pytest.raises(InputError, match="without running code"):
         read_checkpoint(tmp_path / "x.pth")
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_concat_stem_is_not_lost_on_the_way_to_three_channels():
+    parent, child = (
+        Detector(ModelSpec(backbone="resnet_mini", fusion=name), 1) for name in ("concat", "add")
+    )
+    assert transfer(child, parent.state_dict(), ["car"], ["car"])["fresh"] == []
+    grey = torch.rand(1, 1, 16, 16)
+    torch.testing.assert_close(
+        child.backbone.conv1(grey.repeat(1, 3, 1, 1)), parent.backbone.conv1(grey.repeat(1, 4, 1, 1))
+    )

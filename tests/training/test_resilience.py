@@ -2,18 +2,20 @@
 
 import errno
 import os
+import shutil
 import signal
 from pathlib import Path
 
 import pytest
 import torch
 
-from pipelines import RgbtError, load_spec, train
+from pipelines import InputError, RgbtError, load_spec, train
 from pipelines.data.scene import RGB_TO_THERMAL
 from pipelines.errors import Diverged
 from pipelines.models.checkpoint import read_weights
 from pipelines.runs import Run
 from pipelines.training import learner, state
+from pipelines.training.fit import memory_explained
 from pipelines.training.supervisor import Supervisor
 
 
@@ -121,6 +123,22 @@ def test_out_of_memory_names_the_remedy(spec, monkeypatch):
         train(spec)
 
 
+@pytest.mark.parametrize("text", ["CUDA error: out of memory", "CUDA error: CUBLAS_STATUS_ALLOC_FAILED"])
+def test_so_does_a_gpu_that_another_process_has_filled(spec, text):
+    with pytest.raises(RgbtError, match="Out of memory"), memory_explained(spec):
+        raise RuntimeError(text)
+
+
+def test_a_run_follows_one_cameras_frames_when_they_move(spec, scene, tmp_path):
+    parts = {"data.rgb": scene / "rgb", "data.annotations": scene / "annotations.json"}
+    spec = spec.changed({"data.root": None, **parts, "train.epochs": 1, "split.val": 0})
+    spec = spec.changed({"workspace": tmp_path / "workspace"})
+    train(spec.changed({"data.thermal": shutil.copytree(scene / "thermal", tmp_path / "before")}))
+    result = train(spec.changed({"data.thermal": (tmp_path / "before").rename(tmp_path / "after")}))
+    assert result["reused"] and result["val_ap50"] is None
+    assert all(Path(pair.thermal.path).is_file() for pair in Run(Path(result["folder"])).dataset.pairs)
+
+
 def test_two_processes_resume_train_and_score_each_pair_once(spec, monkeypatch, capfd):
     spec = spec.changed({"train.tensorboard": True})
     stopped(spec, monkeypatch, 4)
@@ -136,9 +154,19 @@ def test_two_processes_resume_train_and_score_each_pair_once(spec, monkeypatch, 
 def test_starting_from_a_run_inherits_what_it_trained_on(spec):
     first = train(spec.changed({"train.epochs": 1}))
     again = spec.changed(
-        {"model.init_from": first["run"], "split.seed": 3, "train.epochs": 1, "train.lr": 1e-9}
+        {
+            "model.init_from": first["run"],
+            "split.seed": 3,
+            "split.val": 0.4,
+            "train.epochs": 1,
+            "train.lr": 1e-9,
+        }
     )
     parent, child = Run(Path(first["folder"])), Run(Path(train(again)["folder"]))
     assert child.trained_on > parent.trained_on
+    unseen = set(child.split.val) - set(parent.split.train)
+    assert child.history[0].get("val_pairs", 0) == len(unseen) < len(child.split.val)
+    with pytest.raises(InputError, match="no record of the frames"):
+        train(again.changed({"model.init_from": str(parent.weights())}))
     name = "neck.fpn_convs.0.conv.weight"
     torch.testing.assert_close(read_weights(child.weights())[name], read_weights(parent.weights())[name])
