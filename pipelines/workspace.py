@@ -1,5 +1,6 @@
 """Artifacts: folders that are reused only while their settings and inputs match their manifest."""
 
+import filecmp
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ import orjson
 from filelock import FileLock, Timeout
 
 from pipelines import progress
+from pipelines.errors import InputError
 from pipelines.files import check_format, read_json, to_json, write_json
 
 FORMAT_VERSION = 1
@@ -39,6 +41,10 @@ def differences(old: Any, new: Any, prefix: str = "") -> list[str]:
         keys = sorted(old.keys() | new.keys())
         return [found for key in keys for found in differences(old.get(key), new.get(key), f"{prefix}{key}.")]
     return [] if old == new else [prefix.rstrip(".")]
+
+
+def _files_under(folder: Path) -> list[str]:
+    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
 
 
 @dataclass(frozen=True)
@@ -85,10 +91,27 @@ class Artifact:
                 shutil.rmtree(scratch, ignore_errors=True)
                 scratch.mkdir()
                 try:
-                    self._publish(scratch, settings, inputs, build(scratch))
+                    result = build(scratch)
+                    # It outlives a kill, after which our own files are in place with no manifest.
+                    publishing = self.folder / ".publishing"
+                    if not publishing.exists():
+                        self._spare_users_files(scratch)
+                    publishing.touch()
+                    self._publish(scratch, settings, inputs, result)
+                    publishing.unlink()
                 finally:
                     shutil.rmtree(scratch, ignore_errors=True)
             return {**read_json(self.folder / MANIFEST)["result"], "reused": reason is None}
+
+    def _spare_users_files(self, scratch: Path) -> None:
+        ours = (self.manifest() or {}).get("files", {})
+        for name in _files_under(scratch):
+            path = self.folder / name
+            if name not in ours and path.exists() and not filecmp.cmp(path, scratch / name, shallow=False):
+                raise InputError(
+                    f"{path}: exists, and rgbt has no record of writing it.",
+                    "Move it away, or choose another --workspace.",
+                )
 
     def _publish(
         self, scratch: Path, settings: dict[str, Any], inputs: dict[str, str], result: dict[str, Any]
@@ -98,7 +121,7 @@ class Artifact:
             if (self.folder / name).resolve().is_relative_to(self.folder.resolve()):
                 (self.folder / name).unlink(missing_ok=True)
         (self.folder / MANIFEST).unlink(missing_ok=True)
-        names = sorted(path.relative_to(scratch).as_posix() for path in scratch.rglob("*") if path.is_file())
+        names = _files_under(scratch)
         for name in names:
             (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
             (scratch / name).replace(self.folder / name)

@@ -59,3 +59,19 @@ def test_a_second_command_waits_and_a_killed_one_frees_its_lock(tmp_path):
     other.kill()
     other.communicate()
     assert Artifact(tmp_path).ensure({}, {}, writes())["reused"] is False
+
+
+def test_a_users_file_of_the_same_name_is_never_overwritten(tmp_path):
+    (tmp_path / "split.json").write_text("mine")
+    for _ in range(2):
+        with pytest.raises(InputError, match=r"split\.json: exists"):
+            Artifact(tmp_path).ensure({}, {}, writes(**{"split.json": "ours"}))
+    assert (tmp_path / "split.json").read_text() == "mine"
+
+
+def test_files_left_by_a_kill_while_publishing_are_still_its_own(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(Artifact, "complete", lambda *arguments: 1 / 0)
+        Artifact(tmp_path).ensure({}, {}, writes(one="1"))
+    Artifact(tmp_path).ensure({}, {}, writes(one="2"))
+    assert {path.name for path in tmp_path.iterdir()} - {".lock"} == {"one", "manifest.json"}
