@@ -70,3 +70,15 @@ def test_what_a_run_freezes_reads_back(values):
 
     assert parse_yaml(to_yaml(values), "") == values
     assert yaml.safe_load(to_yaml(values)) == values
+
+
+def test_a_choice_that_equals_the_old_presets_survives_a_new_preset():
+    given = {"train.batch_size": 16, "train.augment.zoom": 1.7, "model.input_wh": None, "train.seed": 3}
+    changed = load_spec(None, given).changed({"train.epochs": 2}).changed({"preset": "paper"})
+    assert changed == load_spec(None, {**given, "train.epochs": 2, "preset": "paper"})
+    assert (changed.train.batch_size, changed.train.optimizer) == (16, "sgd")
+    assert changed.changed({}) == changed != load_spec()
+
+
+def test_a_leading_tilde_need_not_name_a_user(tmp_path):
+    assert load_spec(write(tmp_path, "data: {root: ~old-rig}")).data.root == tmp_path / "~old-rig"

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, PrivateAttr, ValidationError, model_validator
 
 from pipelines.errors import InputError
 from pipelines.spec.base import Section, SpecPath
@@ -18,6 +18,7 @@ from pipelines.spec.train import TrainSpec
 from pipelines.spec.yaml_text import read_yaml
 
 PRESETS = Path(__file__).parent.parent / "presets"
+PRESET_SECTIONS = ("model", "train")
 # Every pydantic class inherits ABCMeta.register, which the spec's own key hides harmlessly.
 warnings.filterwarnings("ignore", 'Field name "register"')
 
@@ -31,6 +32,8 @@ class Spec(Section):
     model: ModelSpec = ModelSpec()
     train: TrainSpec = TrainSpec()
     bench: BenchSpec = BenchSpec()
+    # What the YAML and the flags set. The values cannot tell: a choice may equal the preset's.
+    _given: dict[str, Any] = PrivateAttr(default_factory=dict)
 
     @model_validator(mode="before")
     @classmethod
@@ -43,19 +46,20 @@ class Spec(Section):
 
     def changed(self, overrides: Mapping[str, Any]) -> "Spec":
         """A copy with dotted keys set. A new `preset` applies to what this spec left to its preset."""
-        values = self.plain()
-        if overrides.get("preset", self.preset) != self.preset:
-            preset = Spec(preset=self.preset).plain()
-            for section in ("model", "train"):
-                values[section] = _departures(values[section], preset[section])
+        values, preset = self.plain(), Spec(preset=self.preset).plain()
+        for section in PRESET_SECTIONS:
+            values[section] = _chosen(values[section], preset[section], self._given.get(section, {}))
         return build_spec(values, overrides)
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Spec) and self.plain() == other.plain()
 
-def _departures(values: dict[str, Any], base: dict[str, Any]) -> dict[str, Any]:
+
+def _chosen(values: dict[str, Any], preset: dict[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
     return {
-        key: _departures(value, base[key]) if isinstance(value, dict) else value
+        key: _chosen(value, preset[key], given.get(key, {})) if isinstance(value, dict) else value
         for key, value in values.items()
-        if value != base[key]
+        if key in given or value != preset[key]
     }
 
 
@@ -80,7 +84,7 @@ def build_spec(
             value = {key: value}
         values = _merged(values, value)
     try:
-        return Spec.model_validate(values, context={"base": origin.parent if origin else Path()})
+        spec = Spec.model_validate(values, context={"base": origin.parent if origin else Path()})
     except ValidationError as error:
         faults = [
             ": ".join(filter(None, [".".join(map(str, e["loc"])), e["msg"].removeprefix("Value error, ")]))
@@ -89,6 +93,8 @@ def build_spec(
         raise InputError(
             f"{origin or 'The settings'}: {'; '.join(faults)}", "docs/spec.md lists every key."
         ) from None
+    spec._given = {section: dict(values[section]) for section in PRESET_SECTIONS if section in values}
+    return spec
 
 
 def load_spec(path: str | Path | None = None, overrides: Mapping[str, Any] | None = None) -> Spec:

@@ -1,6 +1,7 @@
 """What every section of the spec shares."""
 
 import difflib
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,7 +17,7 @@ from pydantic import (
 
 
 def anchored(path: Path, info: ValidationInfo) -> Path:
-    return (Path((info.context or {}).get("base", ".")) / path.expanduser()).resolve()
+    return (Path((info.context or {}).get("base", ".")) / os.path.expanduser(path)).resolve()
 
 
 SpecPath = Annotated[Path, AfterValidator(anchored)]
