@@ -28,6 +28,10 @@ def warn(message: str) -> None:
     say(f"Warning: {message}", "yellow")
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
 def duration(seconds: float) -> str:
     if seconds < 90:
         return f"{seconds:.0f} s"

@@ -8,12 +8,20 @@ import typer
 
 from pipelines import __version__
 from rgbt_cli.options import as_command
+from rgbt_cli.parsing import Command, Commands
 
 COMMANDS = (
     *("init", "check", "register", "split", "train", "eval", "compare", "visualize", "bench"),
     *("export", "predict", "run", "demo", "reproduce", "status", "doctor"),
 )
-app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False, no_args_is_help=True)
+app = typer.Typer(
+    cls=Commands,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    no_args_is_help=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog="Start with `rgbt demo`, or with `rgbt init --data DIR` for your own data.",
+)
 
 
 def _version(asked: bool) -> None:
@@ -33,7 +41,9 @@ def _root(
 
 for _name in COMMANDS:
     _module = import_module(f"rgbt_cli.commands.{_name}")
-    app.command(_name)(as_command(_module.command, _module.display))
+    _callback = as_command(_module.command, _module.display)
+    # Left to itself, the list of commands cuts each description short.
+    app.command(_name, cls=Command, short_help=_callback.__doc__)(_callback)
 
 
 def main() -> None:

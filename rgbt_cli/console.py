@@ -26,4 +26,6 @@ def show_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[obje
     if not console.is_terminal:
         console.width = 200
     console.print(Text(printable(title), "bold"), soft_wrap=True)
-    console.print(table)
+    with console.capture() as drawn:
+        console.print(table)
+    print("\n".join(line.rstrip() for line in drawn.get().splitlines()))

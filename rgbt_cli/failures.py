@@ -19,15 +19,31 @@ _REMEDIES = {
 _OPENCV_LIBRARIES = ("libGL", "libglib", "libgthread", "libxcb", "libX")
 
 
+class Interrupted(RgbtError):
+    exit_status = 130
+
+
+def _from_system(error: OSError) -> RgbtError:
+    cause = f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}."
+    return RgbtError(cause, _REMEDIES.get(error.errno or 0, "Check the path."))
+
+
+def _full_disk_behind(error: BaseException | None) -> OSError | None:
+    while error and not (isinstance(error, OSError) and _REMEDIES.get(error.errno or 0) is _SPACE):
+        error = error.__context__
+    return error  # type: ignore[return-value]
+
+
 @contextmanager
 def explained() -> Iterator[None]:
     try:
         yield
-    except BrokenPipeError:
+    except (BrokenPipeError, RgbtError):
         raise
+    except KeyboardInterrupt:
+        raise Interrupted("Interrupted.", "Run the same command again; finished work is kept.") from None
     except OSError as error:
-        cause = f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}."
-        raise RgbtError(cause, _REMEDIES.get(error.errno or 0, "Check the path.")) from error
+        raise _from_system(error) from error
     except MemoryError as error:
         raise RgbtError("Out of memory.", "Close other programs, or use smaller inputs.") from error
     except ImportError as error:
@@ -37,3 +53,8 @@ def explained() -> Iterator[None]:
                 "On Debian or Ubuntu: sudo apt-get install libgl1 libglib2.0-0",
             ) from error
         raise RgbtError(f"{error}.", "`rgbt doctor` lists what is installed and what to add.") from error
+    except Exception as error:
+        # A library that could not write often fails again, in its own words, while it closes the file.
+        if full := _full_disk_behind(error):
+            raise _from_system(full) from error
+        raise

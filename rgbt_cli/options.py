@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Exit, Option
+from typer import Context, Exit, Option
 
 from pipelines.errors import InputError, RgbtError
 from rgbt_cli.failures import explained
@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 
 Result = dict[str, Any]
 DEFAULT_SPEC = Path("experiment.yaml")
-RunOption = Annotated[str | None, Option("--run", help="A run's name or folder. Default: the last trained.")]
+_PLACES = ("root", "rgb", "thermal")
+_COMPANIONS = ("annotations", "pair_table", "split_file")
 
 
 @dataclass
@@ -39,6 +40,7 @@ class Shared:
         from pipelines.spec import load_spec
         from pipelines.spec.yaml_text import parse_yaml
 
+        self._check_paths()
         overrides: dict[str, Any] = {}
         if self.data or self.rgb or self.thermal:
             places = {"root": self.data, "rgb": self.rgb, "thermal": self.thermal}
@@ -50,9 +52,65 @@ class Shared:
             overrides[key.strip()] = parse_yaml(value, f"--set {key}")
         flags = {"workspace": self.workspace and self.workspace.resolve(), **(flags or {})}
         overrides |= {key: value for key, value in flags.items() if value is not None}
-        return load_spec(
-            self.spec or (DEFAULT_SPEC if implicit_spec and DEFAULT_SPEC.exists() else None), overrides
-        )
+        path = self.spec or (DEFAULT_SPEC if implicit_spec and DEFAULT_SPEC.exists() else None)
+        try:
+            spec = load_spec(path, overrides)
+        except InputError as error:
+            if path is None or not overrides:
+                raise
+            # A fault of the file's own is raised here. Otherwise the file is not to blame.
+            load_spec(path)
+            raise InputError(
+                f"The command line: {error.cause.removeprefix(f'{path}: ')}", error.remedy
+            ) from None
+        if path and overrides.keys() & {f"data.{key}" for key in _PLACES}:
+            return _without_companions(spec, load_spec(path), overrides)
+        return spec
+
+    def _check_paths(self) -> None:
+        """Later messages would name the spec's keys, which the user did not write."""
+        for flag, path in (("--data", self.data), ("--rgb", self.rgb), ("--thermal", self.thermal)):
+            if path and not path.exists():
+                raise InputError(f"{flag} {path}: does not exist.", "Check the path.")
+        if self.workspace and self.workspace.is_file():
+            raise InputError(f"--workspace {self.workspace}: is a file.", "Name a folder.")
+
+
+def _without_companions(spec: "Spec", in_file: "Spec", overrides: dict[str, Any]) -> "Spec":
+    """Labels, pairs and a split describe the file's own frames, and not others that have the same names."""
+    from pipelines.progress import say
+
+    data, own = spec.data, in_file.data
+    if not own.names_frames or all(getattr(data, key) == getattr(own, key) for key in _PLACES):
+        return spec
+    inherited = [key for key in _COMPANIONS if getattr(own, key) and f"data.{key}" not in overrides]
+    for key in inherited:
+        say(f"The spec's data.{key} is for other frames, so it is not used. To use it: --set data.{key}=PATH")
+    return spec.changed({f"data.{key}": None for key in inherited})
+
+
+def run_names(ctx: Context) -> list[str]:
+    """For the shell to complete."""
+    from pipelines.runs import completed_runs
+
+    spec, workspace = (ctx.params.get(key) and Path(ctx.params[key]) for key in ("spec", "workspace"))
+    try:
+        return [run.name for run in completed_runs(Shared(spec, workspace).load().workspace)]
+    except (RgbtError, OSError):
+        return []
+
+
+RunOption = Annotated[
+    str | None,
+    Option("--run", help="A run's name or folder. Default: the last trained.", autocompletion=run_names),
+]
+
+
+def _report(error: RgbtError) -> int:
+    from pipelines.progress import say
+
+    say(f"Error: {error}", "red")
+    return error.exit_status
 
 
 def as_command(work: Callable[..., Result], display: Callable[[Result], None]) -> Callable[..., None]:
@@ -67,19 +125,24 @@ def as_command(work: Callable[..., Result], display: Callable[[Result], None]) -
             with explained(), contextlib.redirect_stdout(sys.stderr):
                 result = work(options, **given)
         except RgbtError as error:
-            from pipelines.progress import say
-
-            say(f"Error: {error}", "red")
             result = {**error.details, "error": error.cause, "remedy": error.remedy}
-            status = error.exit_status
+            status = _report(error)
         if os.environ.get("RANK", "0") != "0":
             raise Exit(status)
-        if options.as_json:
-            from pipelines.files import to_json
+        try:
+            with explained():
+                if options.as_json:
+                    from pipelines.files import to_json
 
-            print(to_json(result).decode())
-        elif not status:
-            display(result)
+                    print(to_json(result).decode())
+                elif not status:
+                    display(result)
+                sys.stdout.flush()
+        except RgbtError as error:
+            # Python would otherwise try the write again as it exits.
+            with contextlib.suppress(OSError):
+                sys.stdout.close()
+            status = _report(error)
         raise Exit(status)
 
     own = list(inspect.signature(work).parameters.values())[1:]

@@ -54,6 +54,12 @@ def video_fps(path: str | os.PathLike[str]) -> float:
         return _rate(stream)
 
 
+def expected_frames(path: str) -> int:
+    """What the header promises, for a progress bar; 0 if it does not tell."""
+    with _opened(path) as stream:
+        return stream.frames or round((stream.container.duration or 0) / 1e6 * _rate(stream))
+
+
 def _pixels(frame: Any, camera: str) -> np.ndarray:
     deep = frame.format.components[0].bits > 8
     pixels = frame.to_ndarray(format="rgb24" if camera == "rgb" else "gray16le" if deep else "gray")

@@ -75,7 +75,7 @@ def reading(spec: Spec) -> Iterator[dict[str, Any]]:
         return summarise(read) | {"fingerprints": prints}
 
     with locked(folder):
-        summary = Artifact(folder).ensure(*_state(spec, listing), build)
+        summary = Artifact(folder, "check").ensure(*_state(spec, listing), build)
         listing.stamps.clear()
         yield summary
 
@@ -96,9 +96,13 @@ def usable(spec: Spec) -> Iterator[dict[str, Any]]:
             for note in summary["notes"]:
                 progress.say(note)
             if summary["labelled"] and summary["unlabelled"]:
-                progress.warn(f"{len(summary['unlabelled'])} pairs have no labels; `rgbt check` names them.")
+                progress.warn(
+                    f"no labels for {progress.counted(len(summary['unlabelled']), 'pair')}; see `rgbt check`."
+                )
         if summary["problems"]:
-            progress.warn(f"skipping {len(summary['problems'])} problems; `rgbt check` names them.")
+            progress.warn(
+                f"skipping {progress.counted(len(summary['problems']), 'problem')}; see `rgbt check`."
+            )
         yield summary
 
 
@@ -124,7 +128,7 @@ def check(spec: Spec) -> dict[str, Any]:
 
     with reading(spec) as summary:
         if summary["pairs"]:
-            sheet = Artifact(spec.workspace / "check")
+            sheet = Artifact(spec.workspace / "check", "contact sheet")
             sheet.ensure({}, summary["fingerprints"], draw)
             summary["contact_sheet"] = str(sheet.folder / SHEET)
     _require_usable(spec, summary, PROBLEMS_SHOWN)

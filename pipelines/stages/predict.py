@@ -13,8 +13,9 @@ import numpy as np
 from pipelines import progress
 from pipelines.data.layouts import Entry
 from pipelines.data.pairing import Frames, is_video, stream_frames, stream_matches
-from pipelines.data.video import video_fps
+from pipelines.data.video import expected_frames, video_fps
 from pipelines.errors import InputError
+from pipelines.inference.folders import locate_models
 from pipelines.inference.model import MAX_STREAMS
 from pipelines.inference.outputs import OutputFolder
 from pipelines.inference.predictor import Predictor
@@ -22,6 +23,7 @@ from pipelines.parallel import cores, ordered_map
 from pipelines.portable.boxes import Detections
 from pipelines.portable.coco_stream import DETECTIONS, CocoStream
 from pipelines.portable.frames import Frame, frame_size, in_frame, output_frame, require_cameras
+from pipelines.portable.rig import Rig
 from pipelines.reporting.drawing import encode
 from pipelines.reporting.footage import VideoWriter, side_by_side
 from pipelines.runs import find_run
@@ -61,9 +63,15 @@ def predict(
     annotated = [PICTURES if not footage else VIDEO if len(sources) == 1 else VIDEOS] * pictures
     folder = Path(out).expanduser().resolve()
     if any(folder == place for place in (spec.data.root, spec.data.rgb, spec.data.thermal)):
-        raise InputError(f"{folder}: is the input folder.", "Choose another --out.")
-    predictor = Predictor.load(_locate(spec, model), throughput=footage or len(sources) > 1, **loading)
+        raise InputError(f"{folder}: is the input.", "Choose another --out.")
+    models = locate_models(spec.workspace, model) or [find_run(spec.workspace).folder]
+    predictor = Predictor.load(models, throughput=footage or len(sources) > 1, **loading)
     require_cameras(predictor.model.card, has_rgb, has_thermal)
+    for camera, present in (("rgb", has_rgb), ("thermal", has_thermal)):
+        if not present and camera in predictor.model.card.cameras:
+            progress.warn(f"there are no {camera} frames, so the model works from its other camera alone.")
+    total = sum(expected_frames(clip.path) for clip in sources) if footage else len(sources)
+    drawn = 0
 
     start = time.monotonic()
     shown = [(thermal if frame == "thermal" else rgb) for rgb, thermal in matches]
@@ -84,28 +92,21 @@ def predict(
             closing(cast(Generator, results)),
             CocoStream(scratch / DETECTIONS, predictor.classes, info) as output,
         ):
-            for seen in progress.track(results, "Detecting", None if footage else len(sources)):
+            for seen in progress.track(results, "Detecting", total or None):
+                drawn += int((seen.found.scores >= draw_score).sum())
                 size_wh = frame_size(predictor.rig, frame, seen.rgb, seen.thermal)
                 found = in_frame(seen.found, predictor.rig, frame)
                 output.add(seen.id, size_wh, found, file_names.get(seen.id, ""))
     return {
         "pairs": output.images,
         "detections": output.detections,
+        "drawn": drawn if pictures else None,
+        "draw_score": draw_score,
         "frame": frame,
         "backend": predictor.model.backend.name,
         "pairs_per_second": output.images / (time.monotonic() - start),
         "files": [str(folder / name) for name in (DETECTIONS, *annotated)],
     }
-
-
-def _locate(spec: Spec, model: str | Path | Sequence[str | Path]) -> list[Path]:
-    """A name that is no folder is a run in the workspace."""
-    named = [Path(each).expanduser() for each in ([model] if isinstance(model, str | Path) else model)]
-    in_runs = [spec.workspace / "runs" / path for path in named]
-    found = [
-        run if run.is_dir() and not path.is_dir() else path for path, run in zip(named, in_runs, strict=True)
-    ]
-    return found or [find_run(spec.workspace).folder]
 
 
 def _detected(predictor: Predictor, pairs: Iterable[Frames], min_score: float) -> Iterator[Seen]:
@@ -120,10 +121,20 @@ def _detected(predictor: Predictor, pairs: Iterable[Frames], min_score: float) -
         try:
             return predictor.model.prepare(predictor.rig, pair[1], pair[2])
         except InputError as error:
+            if _swapped(predictor.rig, pair):
+                raise InputError(
+                    f"Pair '{pair[0]}': each frame has the size of the other camera's.",
+                    "Swap --rgb and --thermal.",
+                ) from None
             raise InputError(f"Pair '{pair[0]}': {error.cause}", error.remedy) from None
 
     for found in predictor.model.infer_stream(ordered_map(prepare, read(), WORKERS)):
         yield Seen(*waiting.popleft(), found.select(found.scores >= min_score))
+
+
+def _swapped(rig: Rig, pair: Frames) -> bool:
+    sizes = [frame.shape[1::-1] for frame in pair[1:] if frame is not None]
+    return not rig.passes_through and rig.rgb_wh != rig.thermal_wh and sizes == [rig.thermal_wh, rig.rgb_wh]
 
 
 def _drawn(seen: Seen, predictor: Predictor, draw_score: float) -> np.ndarray:

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from rgbt_cli.completion import choice
 from rgbt_cli.console import show, show_table
 from rgbt_cli.options import Result, RunOption, Shared
 
@@ -25,9 +26,21 @@ def command(
     run: RunOption = None,
     model: Annotated[list[Path] | None, Option(help="A bundle; repeat it, or add --run, to compare.")] = None,
     device: Annotated[
-        str, Option(help="auto, cpu, cuda, cuda:N, or a Jetson: tx2, xavier or orin.")
+        str,
+        choice(
+            "auto, cpu, cuda, cuda:N, or a Jetson: tx2, xavier or orin.",
+            "auto",
+            "cpu",
+            "cuda",
+            "tx2",
+            "xavier",
+            "orin",
+        ),
     ] = "auto",
-    backend: Annotated[str | None, Option(help="pytorch, onnxruntime, openvino or all.")] = None,
+    backend: Annotated[
+        str | None,
+        choice("pytorch, onnxruntime, openvino or all.", "pytorch", "onnxruntime", "openvino", "all"),
+    ] = None,
     baseline: Annotated[bool, Option("--baseline", help="Also time stock MMDetection.")] = False,
     compile: Annotated[bool, Option("--compile", help="Also time torch.compile.")] = False,
     train: Annotated[bool, Option("--train", help="Time training in place of inference.")] = False,

@@ -18,13 +18,16 @@ def _counts(counts: dict[str, int]) -> str:
 
 
 def display(result: Result) -> None:
-    show(f"{result['pairs']} pairs: {result['layout']}{', known to be aligned' if result['aligned'] else ''}")
+    from pipelines.progress import counted
+
+    aligned = ", known to be aligned" if result["aligned"] else ""
+    show(f"{counted(result['pairs'], 'pair')}: {result['layout']}{aligned}")
     for camera, name in (("rgb", "RGB"), ("thermal", f"Thermal ({result['thermal_depth']})")):
         sizes = list(result["frame_sizes"][camera])
         show(f"{name}: {', '.join(sizes[:4])}{f' and {len(sizes) - 4} more sizes' if sizes[4:] else ''}")
     if result["label_format"]:
         frame = f", drawn on {result['label_frame']}" if result["label_frame"] else ""
-        pairs = f"{result['labelled']} pairs, {result['background']} of them empty"
+        pairs = f"{counted(result['labelled'], 'pair')}, {result['background']} empty"
         show(f"Labels: {result['label_format']}{frame}; {pairs}")
     else:
         show("Labels: none found")
@@ -46,9 +49,7 @@ def display(result: Result) -> None:
         )
     if result["labelled"] and (unlabelled := result["unlabelled"]):
         more = " ... (--json lists all)" if unlabelled[NAMED:] else ""
-        show(
-            f"{len(unlabelled)} pairs have no labels and are left out: {', '.join(unlabelled[:NAMED])}{more}"
-        )
+        show(f"Unlabelled, and so left out ({len(unlabelled)}): {', '.join(unlabelled[:NAMED])}{more}")
         show("If they show no object, set data.unlabelled=background.")
     for note in result["notes"]:
         show(f"Note: {note}")

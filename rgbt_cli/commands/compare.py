@@ -1,18 +1,24 @@
 """`rgbt compare`."""
 
+from itertools import groupby
 from typing import Annotated
 
 from typer import Argument
 
 from rgbt_cli.commands import eval as scoring
-from rgbt_cli.console import show
-from rgbt_cli.options import Result, Shared
+from rgbt_cli.console import show, show_table
+from rgbt_cli.options import Result, Shared, run_names
 
 
 def command(
     shared: Shared,
     runs: Annotated[
-        list[str], Argument(metavar="RUN RUN...", help="Runs or bundles; the first is the baseline.")
+        list[str],
+        Argument(
+            metavar="RUN",
+            help="Two or more runs or bundles; the first is the baseline.",
+            autocompletion=run_names,
+        ),
     ],
     split: scoring.SplitOption = None,
     protocol: scoring.ProtocolOption = "coco",
@@ -31,5 +37,10 @@ def command(
 def display(result: Result) -> None:
     from pipelines.reporting.score_tables import comparison_table
 
-    scoring.show_with_notes(comparison_table(result))
+    table = comparison_table(result)
+    show(table.title)
+    # Runs' names are long: as a column they would not fit a narrow terminal.
+    for run, rows in groupby(table.rows, lambda row: row[0]):
+        show_table(f"\n{run}", table.headings[1:], [row[1:] for row in rows])
+    show("\n".join(["", *table.notes]))
     show(f"As Markdown, CSV and LaTeX: {result['folder']}")

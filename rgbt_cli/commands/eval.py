@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from pipelines.errors import InputError
+from rgbt_cli.completion import choice
 from rgbt_cli.console import show, show_table
 from rgbt_cli.options import Result, RunOption, Shared
 
@@ -15,13 +16,19 @@ if TYPE_CHECKING:
 SEQUENCES_SHOWN = 12
 SplitOption = Annotated[
     str | None,
-    Option("--split", help="test, val, train, or all that the model did not train on. Default: test."),
+    choice(
+        "test, val, train, or all that the model did not train on. Default: test.",
+        "test",
+        "val",
+        "train",
+        "all",
+    ),
 ]
-ProtocolOption = Annotated[str, Option(help="coco, or kaist for the log-average miss rate.")]
-CheckpointOption = Annotated[str, Option(help="best (chosen on val) or last.")]
-DropOption = Annotated[str | None, Option(help="Black out a camera: rgb or thermal.")]
+ProtocolOption = Annotated[str, choice("coco, or kaist for the log-average miss rate.", "coco", "kaist")]
+CheckpointOption = Annotated[str, choice("best (chosen on val) or last.", "best", "last")]
+DropOption = Annotated[str | None, choice("Black out a camera: rgb or thermal.", "rgb", "thermal")]
 ShiftOption = Annotated[int, Option(metavar="PX", help="Move the thermal frame right by this many pixels.")]
-DeviceOption = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
+DeviceOption = Annotated[str, choice("auto, cpu, cuda or cuda:N.", "auto", "cpu", "cuda")]
 
 
 def command(
@@ -40,7 +47,8 @@ def command(
     drop: DropOption = None,
     shift: ShiftOption = 0,
     backend: Annotated[
-        str | None, Option(help="Default: pytorch for a run, the fastest for a bundle.")
+        str | None,
+        choice("Default: pytorch for a run, the fastest for a bundle.", "pytorch", "onnxruntime", "openvino"),
     ] = None,
     device: DeviceOption = "auto",
 ) -> Result:

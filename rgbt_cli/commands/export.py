@@ -6,20 +6,21 @@ from typing import Annotated
 
 from typer import Option
 
+from rgbt_cli.commands.eval import CheckpointOption
+from rgbt_cli.completion import choice
 from rgbt_cli.console import show
 from rgbt_cli.options import Result, RunOption, Shared
 
 RigOption = Annotated[str | None, Option(help="The registration to use, where there are several.")]
 RigsOption = Annotated[Path | None, Option(help="A rigs.json from `rgbt register`, in place of the model's.")]
-CheckpointOption = Annotated[str, Option(help="A run's weights: best or last.")]
 
 
 def command(
     shared: Shared,
     out: Annotated[Path, Option(help="The bundle's folder.")],
     run: RunOption = None,
-    precision: Annotated[str, Option(help="fp32, or for a CPU bf16 or int8.")] = "fp32",
-    target: Annotated[str | None, Option(help="A Jetson: tx2, xavier or orin.")] = None,
+    precision: Annotated[str, choice("fp32, or for a CPU bf16 or int8.", "fp32", "bf16", "int8")] = "fp32",
+    target: Annotated[str | None, choice("A Jetson: tx2, xavier or orin.", "tx2", "xavier", "orin")] = None,
     checkpoint: CheckpointOption = "best",
     rig: RigOption = None,
     rigs: RigsOption = None,

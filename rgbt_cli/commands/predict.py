@@ -6,7 +6,9 @@ from typing import Annotated
 from typer import Option
 
 from pipelines.errors import InputError
-from rgbt_cli.commands.export import CheckpointOption, RigOption, RigsOption
+from rgbt_cli.commands.eval import CheckpointOption, DeviceOption
+from rgbt_cli.commands.export import RigOption, RigsOption
+from rgbt_cli.completion import choice
 from rgbt_cli.console import show
 from rgbt_cli.options import Result, RunOption, Shared
 
@@ -18,12 +20,16 @@ def command(
         list[str] | None, Option(help="A bundle or a run. Repeat it to fuse their boxes.")
     ] = None,
     run: RunOption = None,
-    frame: Annotated[str | None, Option(help="Whose pixels boxes are in: rgb, thermal or aligned.")] = None,
+    frame: Annotated[
+        str | None, choice("Whose pixels boxes are in: rgb, thermal or aligned.", "rgb", "thermal", "aligned")
+    ] = None,
     pictures: Annotated[bool, Option("--pictures/--no-pictures", help="Write annotated frames.")] = True,
     draw_score: Annotated[float, Option(min=0, max=1, help="The lowest score that is drawn.")] = 0.3,
     min_score: Annotated[float, Option(min=0, max=1, help="Leave out lower scores altogether.")] = 0.0,
-    backend: Annotated[str | None, Option(help="pytorch, onnxruntime or openvino.")] = None,
-    device: Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
+    backend: Annotated[
+        str | None, choice("pytorch, onnxruntime or openvino.", "pytorch", "onnxruntime", "openvino")
+    ] = None,
+    device: DeviceOption = "auto",
     checkpoint: CheckpointOption = "best",
     rig: RigOption = None,
     rigs: RigsOption = None,
@@ -40,9 +46,14 @@ def command(
 
 
 def display(result: Result) -> None:
+    from pipelines.progress import counted
+
     show(
-        f"{result['detections']} detections in {result['pairs']} pairs, in {result['frame']} pixels "
-        f"({result['backend']}, {result['pairs_per_second']:.1f} pairs a second)"
+        f"{counted(result['detections'], 'detection')} in {counted(result['pairs'], 'pair')}, "
+        f"in {result['frame']} pixels ({result['backend']}, {result['pairs_per_second']:.1f} pairs a second)"
     )
+    if result["detections"] and result["drawn"] is not None:
+        hint = "" if result["drawn"] else " To see weaker ones, lower --draw-score."
+        show(f"Drawn: the {result['drawn']} with a score of at least {result['draw_score']:g}.{hint}")
     for path in result["files"]:
         show(f"  {path}")

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+from rgbt_cli.completion import choice
 from rgbt_cli.console import show, show_table
 from rgbt_cli.options import Result, Shared
 
@@ -17,7 +18,7 @@ _METHODS = {
 
 def command(
     shared: Shared,
-    method: Annotated[str | None, Option(help="auto, orb (the paper's) or none.")] = None,
+    method: Annotated[str | None, choice("auto, orb (the paper's) or none.", "auto", "orb", "none")] = None,
     points: Annotated[Path | None, Option(help="The file that the point-picking page saved.")] = None,
     out: Annotated[Path | None, Option(help="Write aligned frames to this new folder.")] = None,
     every: Annotated[int, Option(min=1, metavar="N", help="With --out, write every Nth pair.")] = 1,

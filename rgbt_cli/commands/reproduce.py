@@ -6,15 +6,25 @@ from typing import Annotated
 from typer import Argument, Option
 
 from rgbt_cli.commands.bench import HostOption, ResultOption
+from rgbt_cli.completion import choice, one_of
 from rgbt_cli.console import show, show_table
 from rgbt_cli.options import Result, Shared
 
 
 def command(
     shared: Shared,
-    table: Annotated[str, Argument(help="table1 (operators), table2 (the gate) or table3 (speed).")],
+    table: Annotated[
+        str,
+        Argument(
+            help="table1 (operators), table2 (the gate) or table3 (speed).",
+            autocompletion=one_of("table1", "table2", "table3"),
+        ),
+    ],
     seeds: Annotated[int, Option(help="Trainings for each cell. Table 3 needs only the first.")] = 3,
-    preset: Annotated[str | None, Option(help="Default: paper, or demo where there is no data.")] = None,
+    preset: Annotated[
+        str | None,
+        choice("Default: paper, or demo where there is no data.", "default", "paper", "small", "demo"),
+    ] = None,
     backbones: Annotated[str | None, Option(help="timm model names, separated by commas.")] = None,
     jobs: Annotated[int | None, Option(min=1, help="Trainings at once. Default: one a GPU or core.")] = None,
     device: Annotated[

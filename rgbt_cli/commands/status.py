@@ -2,13 +2,22 @@
 
 from rgbt_cli.console import show, show_table
 from rgbt_cli.options import Result, Shared
+from rgbt_cli.recipe import Backbone, Epochs, Fusion, Gate, Preset, Seed, recipe_flags
 
 
-def command(shared: Shared) -> Result:
+def command(
+    shared: Shared,
+    fusion: Fusion = None,
+    gate: Gate = None,
+    backbone: Backbone = None,
+    preset: Preset = None,
+    epochs: Epochs = None,
+    seed: Seed = None,
+) -> Result:
     """Show what is fresh or stale, and why."""
     from pipelines.stages.status import status
 
-    return status(shared.load())
+    return status(shared.load(recipe_flags(locals())))
 
 
 def display(result: Result) -> None:
@@ -28,4 +37,4 @@ def display(result: Result) -> None:
     if runs:
         show_table("Runs", ["Name", "Best epoch", "Val AP50"], runs)
     if result["unfinished"]:
-        show(f"Unfinished: {', '.join(result['unfinished'])}")
+        show(f"Unfinished, and resumed by the command that started it: {', '.join(result['unfinished'])}")

@@ -6,13 +6,17 @@ from typer import Option
 
 from rgbt_cli.commands import eval as scoring
 from rgbt_cli.console import show
-from rgbt_cli.options import Result, Shared
+from rgbt_cli.options import Result, Shared, run_names
 
 
 def command(
     shared: Shared,
     run: Annotated[
-        list[str] | None, Option(help="A run or bundle; repeat to stack several. Default: the last trained.")
+        list[str] | None,
+        Option(
+            help="A run or bundle; repeat to stack several. Default: the last trained.",
+            autocompletion=run_names,
+        ),
     ] = None,
     split: scoring.SplitOption = None,
     checkpoint: scoring.CheckpointOption = "best",

@@ -109,3 +109,11 @@ def test_5000_pairs_keep_the_page_small_and_agree_with_eval(open_page, tmp_path)
     assert page.locator("#frames figure:has(rect.false)").count() == 12
     assert all(text.startswith(f"{AWKWARD} 0.") for text in page.locator("#frames text").all_text_contents())
     assert page.locator("b").count() == 0
+
+
+@pytest.mark.parametrize("width", [800, 1100, 1200, 1400])
+def test_no_column_of_scores_is_cut_off(open_page, report, width):
+    page = open_page(report)
+    page.set_viewport_size({"width": width, "height": 900})
+    hidden = "(boxes) => boxes.map((box) => box.scrollWidth - box.clientWidth)"
+    assert set(page.locator(".scroll:has(.scores)").evaluate_all(hidden)) == {0}

@@ -19,7 +19,7 @@ def data(tmp_path):
 
 def test_counts_and_contact_sheet(rgbt, data):
     done = rgbt("check", "--data", data)
-    assert done.status == 0 and "no labels and are left out: d" in done.out
+    assert done.status == 0 and "left out (1): d" in done.out
     result = rgbt("check", "--data", data, "--json").json
     assert (result["pairs"], result["boxes"], result["reused"]) == (4, {"person": 3}, True)
     assert result["boxes_by_size"]["small"] == result["boxes_by_condition"]["day"] == {"person": 3}
@@ -109,3 +109,11 @@ def test_init_writes_a_short_spec_that_loads_and_never_overwrites(rgbt, tmp_path
     assert (spec.data.root, spec.split.seed, spec.train.epochs) == (root, 3, 2)
     assert "# rename: {0: NAME}" in text and "model:" not in text and len(text.splitlines()) < 15
     assert rgbt("init", "--data", root).status == 2 and (tmp_path / "experiment.yaml").read_text() == text
+
+
+def test_init_keeps_the_preset_and_names_what_is_wrong(rgbt, tmp_path):
+    root = write_pairs(tmp_path / "rig", "ab")
+    write(root / "rgb/alone.png", picture("alone"))
+    done = rgbt("init", "--data", root, "--preset", "small", "--spec", "my spec.yaml")
+    assert load_spec("my spec.yaml").preset == "small"
+    assert "alone.png" in done.out and "`rgbt check --spec 'my spec.yaml'`" in done.out

@@ -1,5 +1,7 @@
 import json
 import os
+import re
+import shutil
 import subprocess
 import sys
 import weakref
@@ -127,3 +129,35 @@ assert not heavy & {name for name, module in sys.modules.items() if module}
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert not list((tmp_path / "home").iterdir())
+
+
+def test_swapped_cameras_are_named(rgbt, trained, bundle):
+    _, rgb, _, thermal = one_pair(trained)
+    done = rgbt("predict", "--model", bundle, "--rgb", thermal, "--thermal", rgb, "--out=o")
+    assert done.status == 2 and "Swap --rgb and --thermal" in done.err
+
+
+def test_it_says_how_much_is_drawn(rgbt, trained, bundle):
+    arguments = "predict", "--model", bundle, *one_pair(trained), "--out=o"
+    done = rgbt(*arguments, "--draw-score=0", "--json")
+    assert done.json["drawn"] == done.json["detections"] > 0 and "Warning" not in done.err
+    assert "lower --draw-score" in rgbt(*arguments, "--draw-score=1").out
+
+
+def test_a_missing_camera_is_mentioned(rgbt, trained, bundle, tmp_path):
+    description = shutil.copytree(bundle, tmp_path / "bundle") / "bundle.json"
+    description.write_text(
+        re.sub(r'("optional_cameras": )\[[^]]*]', r'\1["thermal"]', description.read_text())
+    )
+    done = rgbt("predict", "--model=bundle", *one_pair(trained)[:2], "--out=o")
+    assert done.status == 0 and "no thermal frames" in done.err
+
+
+def test_a_videos_progress_has_a_total(rgbt, trained, bundle, tmp_path, monkeypatch):
+    film(trained, tmp_path, "a.mp4", 4)
+    totals = []
+    monkeypatch.setattr(stage.progress, "track", lambda items, label, total: totals.append(total) or items)
+    rgbt(
+        "predict", "--model", bundle, "--rgb=rgb/a.mp4", "--thermal=thermal/a.mp4", "--no-pictures", "--out=o"
+    )
+    assert totals == [4]

@@ -89,3 +89,19 @@ def test_a_moved_project_is_not_trained_again(rgbt, project, monkeypatch):
 def test_a_large_preset_on_a_cpu_says_how_long_and_names_small(rgbt, project):
     done = rgbt("train", "--preset", "default", "--backbone", "resnet_mini")
     assert "will take about" in done.err and "--preset small" in done.err
+
+
+def test_status_takes_the_flags_of_run_and_outlives_lost_files(rgbt, project):
+    def training(*flags):
+        return rgbt("status", "--json", *flags).json["stages"]["train"]["reason"]
+
+    run = rgbt("train", "--seed", 3, "--json").json
+    assert training("--seed", 3) is None
+    assert training("--preset", "small") == f"preset (demo to small), train.seed changed since {run['run']}"
+
+    (project / "rig").rename(project / "away")
+    away = rgbt("status", "--json").json
+    assert "does not exist" in away["stages"]["check"]["reason"] and len(away["runs"]) == 1
+    (project / "away").rename(project / "rig")
+    shutil.rmtree(run["folder"])
+    assert rgbt("status", "--json").json["runs"] == []
