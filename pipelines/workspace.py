@@ -1,6 +1,7 @@
 """Artifacts: folders that are reused only while their settings and inputs match their manifest."""
 
 import filecmp
+import os
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -21,8 +22,14 @@ MANIFEST = "manifest.json"
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Hold `folder` against other processes. Re-entrant; the system frees it when its holder dies."""
+    """Hold `folder` against other processes. Re-entrant; the system frees it when its holder dies.
+
+    A read-only folder is not held: its results can still be read, and a write fails by itself.
+    """
     folder.mkdir(parents=True, exist_ok=True)
+    if not os.access(folder, os.W_OK):
+        yield
+        return
     lock = FileLock(folder.resolve() / ".lock", is_singleton=True)
     try:
         lock.acquire(timeout=0)

@@ -75,3 +75,12 @@ def test_files_left_by_a_kill_while_publishing_are_still_its_own(tmp_path, monke
         Artifact(tmp_path).ensure({}, {}, writes(one="1"))
     Artifact(tmp_path).ensure({}, {}, writes(one="2"))
     assert {path.name for path in tmp_path.iterdir()} - {".lock"} == {"one", "manifest.json"}
+
+
+def test_a_read_only_artifact_is_reused_without_a_lock(tmp_path, monkeypatch):
+    Artifact(tmp_path).ensure({}, {}, writes(a="1"))
+    (tmp_path / ".lock").unlink(missing_ok=True)
+    # Permissions do not bind root, who often runs the tests.
+    monkeypatch.setattr("os.access", lambda path, mode: False)
+    assert Artifact(tmp_path).ensure({}, {}, writes(a="2"))["reused"]
+    assert not (tmp_path / ".lock").exists()

@@ -15,8 +15,11 @@ PAIRS = 240
 
 
 def ensure_scene(folder: Path, pairs: int = PAIRS) -> Path:
-    settings = {"pairs": pairs, "rgbt": __version__}
-    Artifact(folder).ensure(settings, {}, lambda scratch: write_scene(scratch, pairs) or {})
+    def build(scratch: Path) -> dict[str, Any]:
+        write_scene(scratch, pairs)
+        return {}
+
+    Artifact(folder).ensure({"pairs": pairs, "rgbt": __version__}, {}, build)
     return folder
 
 

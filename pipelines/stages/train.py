@@ -73,9 +73,13 @@ def _lead(plan: RunPlan, latest: bool = True) -> dict[str, Any]:
                     plan.settings, plan.inputs, Run(folder).manifest["result"], FROZEN + TRAINED
                 )
         else:
+            from pipelines.models.devices import pick_device
             from pipelines.training.state import discard_state
 
             twin = _twin(plan)
+            if not twin:
+                # Refused here, a wrong device leaves no unfinished run behind.
+                pick_device(plan.spec.train.device)
             run = plan.freeze(folder)
             result = _copied(twin, run) if twin else _fitted(plan, run)
             artifact.complete(plan.settings, plan.inputs, result, FROZEN + TRAINED)
@@ -98,7 +102,8 @@ def _fitted(plan: RunPlan, run: Run) -> dict[str, Any]:
 
     epochs = schedule_for(plan.spec.train, len(plan.split.train)).epochs
     width, height = run.card.input_wh
-    progress.say(f"train: {run.name}, {epochs} epochs on {len(plan.split.train)} pairs at {width}x{height}")
+    work = f"{progress.counted(epochs, 'epoch')} on {progress.counted(len(plan.split.train), 'pair')}"
+    progress.say(f"train: {run.name}, {work} at {width}x{height}")
     if plan.spec.preset == "paper":
         progress.say(
             "The paper preset adds gradient clipping to the paper's recipe, which can diverge without it."

@@ -105,3 +105,8 @@ def test_status_takes_the_flags_of_run_and_outlives_lost_files(rgbt, project):
     (project / "away").rename(project / "rig")
     shutil.rmtree(run["folder"])
     assert rgbt("status", "--json").json["runs"] == []
+
+
+def test_a_wrong_device_leaves_no_unfinished_run(rgbt, project):
+    assert rgbt("train", "--device", "cuda:99").status == 2
+    assert rgbt("status", "--json").json["unfinished"] == []
