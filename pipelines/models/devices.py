@@ -9,19 +9,19 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from pipelines.device_names import check_device_name
 from pipelines.errors import InputError
 
 EAGER_CALLS = 3
 
 
 def pick_device(name: str) -> torch.device:
+    check_device_name(name)
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
-    kind, _, index = name.partition(":")
+    index = name.partition(":")[2]
     if name == "cpu":
         return torch.device("cpu")
-    if kind != "cuda" or not (index or "0").isdigit():
-        raise InputError(f"'{name}' is not a device.", "Use auto, cpu, cuda or cuda:N.")
     if int(index or 0) >= torch.cuda.device_count():
         raise InputError(
             f"There is no {name}: PyTorch sees {torch.cuda.device_count()} CUDA devices.",

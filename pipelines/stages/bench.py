@@ -62,7 +62,7 @@ def _find(spec: Spec, run: str | Path | Run | None) -> Run:
 
 def _bench_training(spec: Spec, run: Run | None, device: str, baseline: bool, reuse: bool) -> dict[str, Any]:
     """Of the spec's model and data; of a run's where one is named or the spec has no data."""
-    from pipelines.stages.bench_train import bench_training
+    from pipelines.stages.measuring.training import bench_training
 
     if run or not spec.data.names_frames:
         spec = (run or find_run(spec.workspace)).spec.changed({"workspace": spec.workspace})

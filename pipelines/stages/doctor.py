@@ -55,16 +55,28 @@ def _ssh() -> str:
 
 _REINSTALL = "Install rgbt-fusion again with its constraints.txt."
 PARTS = (
-    Part("OpenCV", "everything", "On Debian or Ubuntu: apt-get install libgl1 libglib2.0-0", _imports("cv2", "opencv-python")),
+    Part(
+        "OpenCV",
+        "everything",
+        "On Debian or Ubuntu: apt-get install libgl1 libglib2.0-0",
+        _imports("cv2", "opencv-python"),
+    ),
     Part("PyAV", "video", "pip install av", _imports("av", "av")),
     Part("PyTorch and MMDetection", "train, export", _REINSTALL, _detector),
     Part("CUDA", "training on a GPU", "On a CPU, use --preset small.", _cuda),
     Part("ONNX Runtime", "bundles", "pip install onnxruntime", _onnx_runtime),
-    Part("OpenVINO", "faster bundles on a CPU", "pip install openvino", _imports("openvino", "openvino", import_silently)),
+    Part(
+        "OpenVINO",
+        "faster bundles on a CPU",
+        "pip install openvino",
+        _imports("openvino", "openvino", import_silently),
+    ),
     Part("NNCF", "export --precision int8", "pip install nncf", _imports("nncf", "nncf", import_silently)),
-    Part("TensorBoard", "train.tensorboard", "pip install tensorboard", _imports("tensorboard", "tensorboard")),
+    Part(
+        "TensorBoard", "train.tensorboard", "pip install tensorboard", _imports("tensorboard", "tensorboard")
+    ),
     Part("ssh", "bench on a remote Jetson", "Install OpenSSH's client.", _ssh),
-)  # fmt: skip
+)
 
 
 def doctor() -> dict[str, Any]:

@@ -11,7 +11,7 @@ import torch
 from pipelines import progress
 from pipelines.data.records import Pair
 from pipelines.models.detector import Detector
-from pipelines.models.devices import EAGER_CALLS, pick_device, synchronise
+from pipelines.models.devices import EAGER_CALLS, pick_device, synchronise, training_dtype
 from pipelines.portable.card import ModelCard
 from pipelines.portable.rig import Rig
 from pipelines.spec import Spec
@@ -46,6 +46,7 @@ def time_epochs(
     epochs: dict[str, Callable[[], object]] = {}
     if baseline:
         epochs["stock fp32"] = StockTraining(spec, detector, pairs, rigs, card, amp=False).epoch
+    if baseline and training_dtype(device) != torch.float32:
         epochs["stock AMP"] = StockTraining(spec, detector, pairs, rigs, card, amp=True).epoch
     learner, updater, batches = assemble(spec, detector, FrameStore(pairs, rigs, card, cache_bytes(spec)))
     # Most of a run is task-aligned. A warm-up's rate keeps the untrained model finite.

@@ -52,10 +52,12 @@ def launch(spec_file: Path, device_name: str, processes: int) -> None:
         pick_device(f"cuda:{processes - 1}")
     torchrun = ["-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
     command = [*torchrun, f"--nproc-per-node={processes}", "-m", "rgbt_cli", "train", f"--spec={spec_file}"]
-    with subprocess.Popen(
-        [sys.executable, *command], cwd=spec_file.parent, stdout=subprocess.DEVNULL
-    ) as group:
-        with on_stop(group.terminate):
-            status = group.wait()
+    with (
+        subprocess.Popen(
+            [sys.executable, *command], cwd=spec_file.parent, stdout=subprocess.DEVNULL
+        ) as group,
+        on_stop(group.terminate),
+    ):
+        status = group.wait()
     if status:
         raise RgbtError("Training stopped; the cause is printed above.", "The same command resumes it.")

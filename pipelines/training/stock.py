@@ -14,7 +14,7 @@ from torch.utils.data import DataLoader
 from pipelines.data.images import read_frame
 from pipelines.data.records import Pair
 from pipelines.models.detector import Detector
-from pipelines.models.devices import pick_device
+from pipelines.models.devices import pick_device, training_dtype
 from pipelines.models.reference import Reference
 from pipelines.portable.card import ModelCard
 from pipelines.portable.preprocess import box_scale
@@ -80,6 +80,6 @@ class StockTraining:
             rgb, thermal, boxes, labels = (
                 [each.to(self.device) for each in part] for part in zip(*samples, strict=True)
             )
-            with torch.autocast(self.device.type, torch.bfloat16, self.amp):
+            with torch.autocast(self.device.type, training_dtype(self.device), self.amp):
                 losses = self.reference.loss(torch.stack(rgb), torch.stack(thermal), boxes, labels, aligned)
             self.wrapper.update_params(sum(losses))

@@ -54,7 +54,17 @@ def contents(folder):
 def test_every_stage_survives_being_killed(tmp_path):
     context, rng = multiprocessing.get_context("forkserver"), random.Random(0)
     context.set_forkserver_preload(
-        ["pipelines.training.fit", "pipelines.stages.run", "pipelines.stages.export"]
+        [
+            "pipelines.training.fit",
+            "pipelines.stages.run",
+            "pipelines.stages.export",
+            "pipelines.models.export",
+            "pipelines.inference.backends.openvino",
+            "pipelines.portable.onnx_session",
+            "matplotlib.figure",
+            "torch._dynamo",
+            "onnx",
+        ]
     )
     write_scene(tmp_path / "rig", pairs=30)
     workspace, before = tmp_path / "workspace", tmp_path / "before"

@@ -6,6 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
+from pipelines.device_names import check_device_name
 from pipelines.errors import InputError
 from pipelines.parallel import cores
 
@@ -43,10 +44,8 @@ def check_backend(name: str | None, device: str) -> None:
         raise InputError(
             f"There is no back end '{name}'.", f"Choose {PYTORCH}, {' or '.join(ONNX_BACKENDS)}."
         )
-    kind, colon, index = device.partition(":")
-    if device not in ("auto", "cpu") and (kind != "cuda" or (colon and not index.isdecimal())):
-        raise InputError(f"There is no device '{device}'.", "Choose auto, cpu, cuda or cuda:N.")
-    if name == "openvino" and kind == "cuda":
+    check_device_name(device)
+    if name == "openvino" and device.startswith("cuda"):
         raise InputError("OpenVINO does not run on CUDA.", "Use --backend onnxruntime, or --device cpu.")
     if name in ONNX_BACKENDS and not find_spec(name):
         raise InputError(f"The {name} back end is not installed.", f"pip install {name}")
