@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from mmengine.optim import OptimWrapper
+from mmengine.optim import LinearLR, OptimWrapper
 from torch.utils.data import DataLoader
 
 from pipelines.data.images import read_frame
@@ -58,7 +58,7 @@ class StockTraining:
         self.device, self.amp, train = pick_device(spec.train.device), amp, spec.train
         self.reference = Reference(detector).to(self.device).train()
         learned = [parameter for parameter in self.reference.parameters() if parameter.requires_grad]
-        options: dict[str, Any] = {"lr": train.lr / 1000, "weight_decay": train.weight_decay}
+        options: dict[str, Any] = {"lr": train.lr, "weight_decay": train.weight_decay}
         sgd = train.optimizer == "sgd"
         optimizer = (
             torch.optim.SGD(learned, momentum=0.9, **options)
@@ -66,6 +66,7 @@ class StockTraining:
             else torch.optim.AdamW(learned, **options)
         )
         self.wrapper = OptimWrapper(optimizer, clip_grad={"max_norm": train.clip_norm})
+        self.warmup = LinearLR(self.wrapper, 0.001, end=max(train.warmup_steps, 2), by_epoch=False)
         self.loader = DataLoader(
             _Samples(pairs, rigs, card),
             train.batch_size,
@@ -83,3 +84,4 @@ class StockTraining:
             with torch.autocast(self.device.type, training_dtype(self.device), self.amp):
                 losses = self.reference.loss(torch.stack(rgb), torch.stack(thermal), boxes, labels, aligned)
             self.wrapper.update_params(sum(losses))
+            self.warmup.step()

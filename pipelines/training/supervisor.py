@@ -43,6 +43,9 @@ class Supervisor(Hook):
 
     def before_train(self, runner: Any) -> None:
         self.record["losses"] = self.record["losses"].to(self.learner.device)
+        # Before the first step, which a small machine may not survive.
+        if self.learner.device.type == "cpu" and self.run.spec.preset not in ("small", "demo"):
+            progress.say(f"The {self.run.spec.preset} preset is meant for a GPU; --preset small suits a CPU.")
         self._clock = time.monotonic()
 
     def before_train_iter(self, runner: Any, **_: Any) -> None:
@@ -86,9 +89,7 @@ class Supervisor(Hook):
         # The first step also pays for setting up.
         if self._steps_here == min(2, self.schedule.steps) and self.learner.device.type == "cpu":
             left = progress.duration(seconds * (self.schedule.steps - self.updater.steps_done))
-            large = self.run.spec.preset not in ("small", "demo")
-            advice = " This preset is meant for a GPU; --preset small suits a CPU." if large else ""
-            progress.say(f"On this CPU, training will take about {left}.{advice}")
+            progress.say(f"On this CPU, training will take about {left}.")
 
     def _end_epoch(self, runner: Any, epoch: int) -> None:
         total, count = self.record["losses"].tolist()
