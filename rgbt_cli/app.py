@@ -1,5 +1,7 @@
 """The entry point."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -49,4 +51,6 @@ for _name in COMMANDS:
 def main() -> None:
     # A name that the terminal's encoding lacks is spelled out, as it already is on standard error.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # Spares the last collection, which takes over a second once PyTorch is loaded.
+    atexit.register(gc.freeze)
     app(prog_name="rgbt")

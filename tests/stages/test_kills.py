@@ -14,7 +14,7 @@ import pytest
 import pipelines
 from pipelines.data.scene import write_scene
 
-KILLS = int(os.environ.get("RGBT_KILLS", "2"))
+KILLS = int(os.environ.get("RGBT_KILLS", "5"))
 STAGES = ["check", "register", "split", "train", "evaluate", "bench", "visualize", "export"]
 # These hold times, or the moment of writing. They must exist, but may differ.
 TIMED = ("manifest.json", "history.json", "bench.json", "report.html")

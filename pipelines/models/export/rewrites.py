@@ -81,6 +81,22 @@ class PooledGroupNorm(nn.Module):
         return centred * gains.reshape(1, -1, 1, 1) + (offsets * gains + self.bias).reshape(1, -1, 1, 1)
 
 
+class ChannelLayerNorm(nn.Module):
+    """Layer norm over the channels where they lie, which spares OpenVINO two slow transposes."""
+
+    def __init__(self, norm: LayerNorm2d) -> None:
+        super().__init__()
+        self.epsilon = norm.eps
+        self.weight, self.bias = (
+            nn.Parameter(each.reshape(1, -1, 1, 1), False) for each in (norm.weight, norm.bias)
+        )
+
+    def forward(self, features: Tensor) -> Tensor:
+        centred = features - features.mean(dim=1, keepdim=True)
+        variance = (centred * centred).mean(dim=1, keepdim=True)
+        return centred * (1 / (variance + self.epsilon).sqrt()) * self.weight + self.bias
+
+
 def rewrite_for(target: Target | None, network: nn.Module) -> None:
     """Swap, in place, each layer whose operator `target` lacks; with none, those that are slow on a CPU."""
     for parent in list(network.modules()):
@@ -88,6 +104,8 @@ def rewrite_for(target: Target | None, network: nn.Module) -> None:
             if target is None:
                 if type(layer) is nn.GroupNorm and layer.affine:
                     setattr(parent, name, PooledGroupNorm(layer))
+                elif isinstance(layer, LayerNorm2d):
+                    setattr(parent, name, ChannelLayerNorm(layer))
             elif isinstance(layer, Sampler) and "GridSample" not in target.operators:
                 setattr(parent, name, GatherSampler())
             elif isinstance(layer, nn.LayerNorm) and "LayerNormalization" not in target.operators:
