@@ -37,7 +37,11 @@ def peak(spec: Spec, stock: bool) -> dict[str, float | None]:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as workspace:
-        settings = {"preset": "paper", "model.input_wh": sys.argv[2:] or [512, 448], "workspace": workspace}
+        settings = {
+            "preset": "paper",
+            "model.input_wh": sys.argv[2:] or ["512", "448"],
+            "workspace": workspace,
+        }
         for side in ("stock fp32", "ours"):
             with ProcessPoolExecutor(1, get_context("spawn")) as child:
                 job = child.submit(
