@@ -1,10 +1,13 @@
 """One training step, as mmengine's Runner calls it."""
 
+from contextlib import nullcontext
+
 import torch
 from mmengine.model import BaseModel
 from torch import Tensor, nn
 
 from pipelines.models.assignment import Targets, points_of
+from pipelines.models.cpu_kernels import CpuKernels
 from pipelines.models.detector import Detector
 from pipelines.models.devices import Graphed, training_dtype
 from pipelines.models.loss import tood_loss
@@ -33,7 +36,10 @@ class Learner(BaseModel):
         batch = Batch(*(tensor.to(self.device, non_blocking=True) for tensor in tensors))
         rgb, thermal = render(batch.frames, batch.lookups, batch.tones, self.window_wh)
         half = self.dtype != torch.float32
-        with torch.autocast(self.device.type, self.dtype if half else None, half, cache_enabled=False):
+        with (
+            torch.autocast(self.device.type, self.dtype if half else None, half, cache_enabled=False),
+            CpuKernels() if self.device.type == "cpu" else nullcontext(),
+        ):
             boxes, scores = self._network(rgb, thermal)
         points = points_of(self.window_wh[::-1], tuple(self.detector.strides), self.device)
         class_loss, box_loss = tood_loss(boxes, scores, points, Targets(*batch[3:]), self.aligned)
