@@ -11,8 +11,10 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 T = TypeVar("T")
 LOG_EVERY_S = 30
+FIRST_PROCESS = os.environ.get("RANK", "0") == "0"
+"""Of those that `torchrun` starts, the first alone speaks and writes."""
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
-console.quiet = os.environ.get("RANK", "0") != "0"
+console.quiet = not FIRST_PROCESS
 
 
 def printable(text: object) -> str:

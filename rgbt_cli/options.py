@@ -2,10 +2,9 @@
 
 import contextlib
 import inspect
-import os
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -114,24 +113,34 @@ def _report(error: RgbtError) -> int:
 
 
 def as_command(work: Callable[..., Result], display: Callable[[Result], None]) -> Callable[..., None]:
-    """Join a command module's `command(shared, ...)` and `display(result)` into a Typer callback."""
-    shared = inspect.signature(Shared).parameters
+    """Join a command module's `command(shared, ...)` and `display(result)` into a Typer callback.
+
+    An argument that is a dataclass becomes an option for each of its fields.
+    """
+    shared, *own = inspect.signature(work).parameters.values()
+    groups: dict[str, Any] = {
+        each.name: each.annotation for each in (shared, *own) if is_dataclass(each.annotation)
+    }
+    fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
 
     def callback(**given: Any) -> None:
-        options = Shared(**{name: given.pop(name) for name in shared})
+        from pipelines.progress import FIRST_PROCESS
+
+        for name, group in groups.items():
+            given[name] = group(**{field: given.pop(field) for field in fields[name]})
         status = 0
         try:
             # Libraries print as they please; standard output is kept for the result.
             with explained(), contextlib.redirect_stdout(sys.stderr):
-                result = work(options, **given)
+                result = work(**given)
         except RgbtError as error:
             result = {**error.details, "error": error.cause, "remedy": error.remedy}
             status = _report(error)
-        if os.environ.get("RANK", "0") != "0":
+        if not FIRST_PROCESS:
             raise Exit(status)
         try:
             with explained():
-                if options.as_json:
+                if given[shared.name].as_json:
                     from pipelines.files import to_json
 
                     print(to_json(result).decode())
@@ -145,8 +154,8 @@ def as_command(work: Callable[..., Result], display: Callable[[Result], None]) -
             status = _report(error)
         raise Exit(status)
 
-    own = list(inspect.signature(work).parameters.values())[1:]
-    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *shared.values())]
+    flat = [each for one in (*own, shared) for each in fields.get(one.name, {one.name: one}).values()]
+    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in flat]
     callback.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     callback.__annotations__ = {each.name: each.annotation for each in parameters}
     callback.__doc__ = work.__doc__

@@ -1,5 +1,6 @@
 """The flags of the commands that train."""
 
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 from typer import Option
@@ -28,17 +29,18 @@ Seed = Annotated[int | None, Option(help="The training seed.")]
 Device = Annotated[str | None, choice("auto, cpu, cuda or cuda:N.", "auto", "cpu", "cuda")]
 Gpus = Annotated[int, Option(min=1, help="Train on this many of the machine's GPUs.")]
 
-_KEYS = (
-    "preset",
-    "model.fusion",
-    "model.gate",
-    "model.backbone",
-    "train.epochs",
-    "train.seed",
-    "train.device",
-)
 
+@dataclass
+class Recipe:
+    fusion: Fusion = None
+    gate: Gate = None
+    backbone: Backbone = None
+    preset: Preset = None
+    epochs: Epochs = None
+    seed: Seed = None
 
-def recipe_flags(arguments: dict[str, Any]) -> dict[str, Any]:
-    """A command's arguments as keys of the spec."""
-    return {key: arguments.get(key.rpartition(".")[2]) for key in _KEYS}
+    def keys(self, device: str | None = None) -> dict[str, Any]:
+        """The flags as keys of the spec."""
+        model = {"model.fusion": self.fusion, "model.gate": self.gate, "model.backbone": self.backbone}
+        train = {"train.epochs": self.epochs, "train.seed": self.seed, "train.device": device}
+        return {"preset": self.preset, **model, **train}

@@ -14,6 +14,7 @@ from pipelines.portable.preprocess import box_scale, fitted_wh
 from pipelines.spec.train import TrainSpec
 from pipelines.training.augment import draw_slips, draw_tone, draw_view
 from pipelines.training.frames import FrameStore
+from pipelines.training.plan import schedule_for
 
 MIN_BOX_SLOTS = 16
 
@@ -60,10 +61,10 @@ class Batches:
         self.slots = range(rank, spec.batch_size, processes)
         input_wh = store.card.input_wh
         self.window_wh = np.minimum(spec.augment.crop_wh or input_wh, input_wh)
-        self.next_step = 0
+        self.next_step, self.steps_per_epoch = 0, schedule_for(spec, len(store)).steps_per_epoch
 
     def __len__(self) -> int:
-        return -(-len(self.dataset) // self.spec.batch_size)
+        return self.steps_per_epoch
 
     def __iter__(self) -> Iterator[Batch]:
         steps = range(self.next_step, (self.next_step // len(self) + 1) * len(self))

@@ -42,7 +42,7 @@ def load_state(folder: Path) -> dict[str, Any] | None:
             progress.warn(f"{path} is damaged and cannot be resumed from.")
             continue
         check_format(path, state.get("format"), FORMAT_VERSION)
-        if path != found[0] and os.environ.get("RANK", "0") == "0":
+        if path != found[0] and progress.FIRST_PROCESS:
             # Or the next save would keep the damaged file in place of this good one.
             found[0].unlink()
         return state

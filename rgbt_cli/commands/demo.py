@@ -7,7 +7,7 @@ from typer import Option
 from pipelines.errors import InputError
 from rgbt_cli.commands.run import display
 from rgbt_cli.options import Result, Shared
-from rgbt_cli.recipe import Device, Epochs, Fusion, Gate, Seed, recipe_flags
+from rgbt_cli.recipe import Device, Epochs, Fusion, Gate, Recipe, Seed
 
 __all__ = ["command", "display"]
 
@@ -26,4 +26,5 @@ def command(
 
     if shared.data or shared.rgb or shared.thermal:
         raise InputError("demo generates its own data.", "For yours, use `rgbt run --data DIR`.")
-    return demo(shared.load({**recipe_flags(locals()), "preset": "demo"}, implicit_spec=False), pairs)
+    recipe = Recipe(fusion, gate, preset="demo", epochs=epochs, seed=seed)
+    return demo(shared.load(recipe.keys(device), implicit_spec=False), pairs)

@@ -2,22 +2,14 @@
 
 from rgbt_cli.console import show, show_table
 from rgbt_cli.options import Result, Shared
-from rgbt_cli.recipe import Backbone, Epochs, Fusion, Gate, Preset, Seed, recipe_flags
+from rgbt_cli.recipe import Recipe
 
 
-def command(
-    shared: Shared,
-    fusion: Fusion = None,
-    gate: Gate = None,
-    backbone: Backbone = None,
-    preset: Preset = None,
-    epochs: Epochs = None,
-    seed: Seed = None,
-) -> Result:
+def command(shared: Shared, recipe: Recipe) -> Result:
     """Show what is fresh or stale, and why."""
     from pipelines.stages.status import status
 
-    return status(shared.load(recipe_flags(locals())))
+    return status(shared.load(recipe.keys()))
 
 
 def display(result: Result) -> None:

@@ -2,24 +2,14 @@
 
 from rgbt_cli.console import show
 from rgbt_cli.options import Result, Shared
-from rgbt_cli.recipe import Backbone, Device, Epochs, Fusion, Gate, Gpus, Preset, Seed, recipe_flags
+from rgbt_cli.recipe import Device, Gpus, Recipe
 
 
-def command(
-    shared: Shared,
-    fusion: Fusion = None,
-    gate: Gate = None,
-    backbone: Backbone = None,
-    preset: Preset = None,
-    epochs: Epochs = None,
-    seed: Seed = None,
-    device: Device = None,
-    gpus: Gpus = 1,
-) -> Result:
+def command(shared: Shared, recipe: Recipe, device: Device = None, gpus: Gpus = 1) -> Result:
     """Train a detector, or resume the same training."""
     from pipelines.stages.train import train
 
-    return train(shared.load(recipe_flags(locals())), processes=gpus)
+    return train(shared.load(recipe.keys(device)), processes=gpus)
 
 
 def display(result: Result) -> None:
