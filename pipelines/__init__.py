@@ -1,5 +1,7 @@
 """RGB + thermal object detection, from a camera pair to a deployed detector."""
 
+from collections.abc import Callable
+from functools import wraps
 from importlib import import_module
 from typing import Any
 
@@ -37,4 +39,17 @@ def __dir__() -> list[str]:
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    found = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    globals()[name] = _taking_paths(found) if _HOMES[name].startswith("stages.") else found
+    return globals()[name]
+
+
+def _taking_paths(stage: Callable[..., Any]) -> Callable[..., Any]:
+    """Lets a spec's file stand in for the spec."""
+    from pipelines.spec import Spec, load_spec
+
+    @wraps(stage)
+    def call(spec: Any, *arguments: Any, **options: Any) -> Any:
+        return stage(spec if isinstance(spec, Spec) else load_spec(spec), *arguments, **options)
+
+    return call
