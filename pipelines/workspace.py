@@ -16,7 +16,7 @@ from pipelines import progress
 from pipelines.errors import InputError
 from pipelines.files import check_format, read_json, to_json, write_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 
 

@@ -52,7 +52,8 @@ class Pair:
 class Dataset:
     """Pairs in recording order. `aligned` marks a layout that is known to be registered.
 
-    `label_frame` is rgb, thermal or aligned, or None where nothing tells.
+    `label_frame` is rgb, thermal or aligned, or None where nothing tells. `anchor` is the camera that
+    boxes follow where the two disagree; `register` fills it in.
     """
 
     pairs: list[Pair]
@@ -60,6 +61,7 @@ class Dataset:
     label_frame: str | None = None
     aligned: bool = False
     layout: str = ""
+    anchor: str = "rgb"
 
     def select(self, ids: list[str]) -> list[Pair]:
         by_id = {pair.id: pair for pair in self.pairs}

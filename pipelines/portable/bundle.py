@@ -12,7 +12,7 @@ from .card import ModelCard
 from .network import CAMERAS
 from .rig import Rig
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DESCRIPTION = "bundle.json"
 GRAPH = "model.onnx"
 TRAINED_ON = "trained-on.json"
@@ -87,8 +87,9 @@ def _check_values(bundle: Bundle) -> None:
         and np.array(probe["scores"], float).shape
         == (len(np.array(probe["boxes"], float)), len(card.classes)),
         "cameras are rgb or thermal": {*card.cameras, *card.optional_cameras} <= set(CAMERAS),
-        "thermal_mapping holds numbers": bool(
-            np.isfinite([level + 0 for level in card.thermal_mapping[1:]]).all()
+        "anchor is rgb or thermal": card.anchor in CAMERAS,
+        "thermal_mapping and realignment hold numbers": bool(
+            np.isfinite([each + 0 for each in (*card.thermal_mapping[1:], *(card.realignment or ()))]).all()
         ),
         "origin names a run": isinstance(bundle.origin["run"], str),
         "rejected_backends is a list": isinstance(bundle.rejected_backends, list),

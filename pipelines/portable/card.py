@@ -7,7 +7,8 @@ import numpy as np
 from ..errors import InputError
 from .boxes import Detections
 from .postprocess import MAX_DETECTIONS, MIN_SCORE, NMS_IOU, postprocess
-from .preprocess import letterbox, shifted
+from .preprocess import fitted, letterbox, padded, shifted
+from .realignment import Realignment
 from .rig import Rig
 from .thermal import ThermalMapping
 
@@ -21,7 +22,10 @@ class Prepared(NamedTuple):
 
 
 class ModelCard(NamedTuple):
-    """`cameras` are those the network reads; `optional_cameras` are those it was trained to do without."""
+    """`cameras` are those the network reads; `optional_cameras` are those it was trained to do without.
+
+    Where the cameras disagree, boxes follow `anchor`.
+    """
 
     classes: List[str]
     input_wh: Tuple[int, int]
@@ -32,15 +36,21 @@ class ModelCard(NamedTuple):
     min_score: float = MIN_SCORE
     nms_iou: float = NMS_IOU
     max_detections: int = MAX_DETECTIONS
+    anchor: str = "rgb"
+    realignment: Optional[Realignment] = None
 
     def to_dict(self) -> Dict[str, Any]:
-        return dict(self._asdict(), thermal_mapping=self.thermal_mapping.to_dict())
+        realignment = self.realignment and self.realignment.to_dict()
+        return dict(self._asdict(), thermal_mapping=self.thermal_mapping.to_dict(), realignment=realignment)
 
     @classmethod
     def from_dict(cls, values: Dict[str, Any]) -> "ModelCard":
         card = cls(**values)
-        mapping = ThermalMapping.from_dict(values["thermal_mapping"])
-        return card._replace(input_wh=(card.input_wh[0], card.input_wh[1]), thermal_mapping=mapping)
+        return card._replace(
+            input_wh=(card.input_wh[0], card.input_wh[1]),
+            thermal_mapping=ThermalMapping.from_dict(values["thermal_mapping"]),
+            realignment=Realignment(**values["realignment"]) if card.realignment else None,
+        )
 
     def align(
         self, rig: Rig, rgb: Optional[np.ndarray], thermal: Optional[np.ndarray]
@@ -61,7 +71,8 @@ class ModelCard(NamedTuple):
     def prepare(
         self, rig: Rig, rgb: Optional[np.ndarray], thermal: Optional[np.ndarray], shift: int = 0
     ) -> Prepared:
-        """Raw frames to the network's input. `shift` moves thermal right by that many aligned pixels."""
+        """Raw frames to the network's input. `shift` puts thermal that many aligned pixels to the right."""
+        both = rgb is not None and thermal is not None
         rgb, thermal = self.align(rig, rgb, thermal)
         (height, width), (thermal_height, thermal_width) = rgb.shape[:2], thermal.shape[:2]
         if (width, height) != (thermal_width, thermal_height):
@@ -70,8 +81,19 @@ class ModelCard(NamedTuple):
                 "but this model's rig takes aligned pairs of equal size.",
                 "Run `rgbt register` on these cameras, and pass its rigs.json with --rigs.",
             )
-        rgb, thermal = self.network_input(rgb, shifted(thermal, shift))
-        return Prepared(rgb, thermal, (width, height))
+        rgb, thermal = (fitted(each, self.input_wh) for each in self._parted(rgb, thermal, shift, 0))
+        if self.realignment and both:
+            right, down = self.realignment.slip(rgb, thermal)
+            rgb, thermal = self._parted(rgb, thermal, -right, -down)
+        return Prepared(padded(rgb, self.input_wh), padded(thermal, self.input_wh), (width, height))
+
+    def _parted(
+        self, rgb: np.ndarray, thermal: np.ndarray, right: int, down: int
+    ) -> Tuple[np.ndarray, np.ndarray]:
+        """Put thermal further right and down from RGB, by moving the camera that is not the anchor."""
+        if self.anchor == "thermal":
+            return shifted(rgb, -right, -down), thermal
+        return rgb, shifted(thermal, right, down)
 
     def works_without(self, camera: str) -> bool:
         return camera not in self.cameras or (camera in self.optional_cameras and len(self.cameras) > 1)

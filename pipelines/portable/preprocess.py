@@ -18,21 +18,30 @@ def box_scale(frame_wh: Sequence[int], input_wh: Sequence[int]) -> np.ndarray:
     return np.array([width / frame_wh[0], height / frame_wh[1]] * 2, np.float32)
 
 
-def letterbox(image: np.ndarray, input_wh: Sequence[int]) -> np.ndarray:
-    """Scale a uint8 image to fit, and pad it with black on the right and below. Returns (h, w, channels)."""
+def fitted(image: np.ndarray, input_wh: Sequence[int]) -> np.ndarray:
     width, height = fitted_wh(image.shape[1::-1], input_wh)
-    if (height, width) != image.shape[:2]:
-        # Bilinear is much faster, and skips no pixel until it shrinks by more than two.
-        method = cv2.INTER_AREA if image.shape[1] > 2 * width else cv2.INTER_LINEAR
-        image = cv2.resize(image, (width, height), interpolation=method)
-    padded = cv2.copyMakeBorder(image, 0, input_wh[1] - height, 0, input_wh[0] - width, cv2.BORDER_CONSTANT)
-    return padded.reshape(input_wh[1], input_wh[0], -1)
-
-
-def shifted(image: np.ndarray, pixels: int) -> np.ndarray:
-    """Move an image right, or left if `pixels` is negative, and fill the gap with black."""
-    if not pixels:
+    if (height, width) == image.shape[:2]:
         return image
-    moved = np.roll(image, pixels, axis=1)
-    moved[:, slice(pixels) if pixels > 0 else slice(pixels, None)] = 0
-    return moved
+    # Bilinear is much faster, and skips no pixel until it shrinks by more than two.
+    method = cv2.INTER_AREA if image.shape[1] > 2 * width else cv2.INTER_LINEAR
+    return cv2.resize(image, (width, height), interpolation=method)
+
+
+def padded(image: np.ndarray, input_wh: Sequence[int]) -> np.ndarray:
+    """Black on the right and below. Returns (h, w, channels)."""
+    height, width = image.shape[:2]
+    whole = cv2.copyMakeBorder(image, 0, input_wh[1] - height, 0, input_wh[0] - width, cv2.BORDER_CONSTANT)
+    return whole.reshape(input_wh[1], input_wh[0], -1)
+
+
+def letterbox(image: np.ndarray, input_wh: Sequence[int]) -> np.ndarray:
+    """Scale a uint8 image to fit, and pad it."""
+    return padded(fitted(image, input_wh), input_wh)
+
+
+def shifted(image: np.ndarray, right: int, down: int = 0) -> np.ndarray:
+    """Move an image by whole pixels, and fill the gap with black."""
+    if not right and not down:
+        return image
+    move = np.array([[1, 0, right], [0, 1, down]], np.float32)
+    return cv2.warpAffine(image, move, image.shape[1::-1], flags=cv2.INTER_NEAREST).reshape(image.shape)

@@ -2,6 +2,7 @@
 model:
   backbone: resnet50
   fusion: concat
+  realign: true
   megapixels: 0.31
   channels: 128
   head_convs: 3

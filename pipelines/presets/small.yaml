@@ -2,6 +2,7 @@
 model:
   backbone: convnext_atto.d2_in1k
   fusion: concat
+  realign: true
   megapixels: 0.2
   channels: 64
   head_convs: 2

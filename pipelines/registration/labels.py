@@ -33,7 +33,8 @@ def carry(
             else:
                 truth = _clipped(truth._replace(boxes=boxes), rig.aligned_size(pair.thermal.size_wh), counts)
         pairs.append(replace(pair, truth=truth, rig=name, aligned_wh=rig.aligned_size(pair.thermal.size_wh)))
-    return replace(dataset, pairs=pairs, label_frame="aligned"), dict(counts)
+    anchor = "thermal" if dataset.label_frame == "thermal" else "rgb"
+    return replace(dataset, pairs=pairs, label_frame="aligned", anchor=anchor), dict(counts)
 
 
 def _moved(pair: Pair, rig: Rig, frame: str | None, drawn_on: Rig) -> np.ndarray:

@@ -6,9 +6,10 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from pipelines.portable.edges import edge_fields
 from pipelines.portable.transform import Transform, grid, project
-from pipelines.registration.edges import edge_fields, inner, without_overlays
 from pipelines.registration.footage import Footage
+from pipelines.registration.masks import inner, without_overlays
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from pipelines.portable.edges import edge_fields
 from pipelines.portable.transform import Transform
-from pipelines.registration.edges import edge_fields, inner
 from pipelines.registration.footage import Footage
+from pipelines.registration.masks import inner
 
 
 class Sweep(NamedTuple):

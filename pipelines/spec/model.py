@@ -31,6 +31,7 @@ class ModelSpec(Section):
     first_stride: int = Field(8, ge=4, le=8, multiple_of=4, description="The finest level's stride: 4 or 8.")
     freeze_stem: bool = Field(False, description="Freeze a ResNet's stem and first stage.")
     drop_path: Share = Field(0, description="Stochastic depth in the backbone.")
+    realign: bool = Field(False, description="Undo any unusual slip between the cameras before detecting.")
 
     @model_validator(mode="after")
     def _enough_levels(self) -> "ModelSpec":

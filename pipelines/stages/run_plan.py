@@ -8,11 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from pipelines import __version__
-from pipelines.data.images import read_frame
+from pipelines.data.images import read_frame, read_pairs
 from pipelines.data.records import SUBSETS, Dataset, Pair, Split, images_fingerprint, labels_fingerprint
+from pipelines.data.sampling import evenly
 from pipelines.errors import InputError
 from pipelines.files import file_digest, fingerprint, write_bytes, write_json
 from pipelines.portable.card import ModelCard
+from pipelines.portable.preprocess import fitted
+from pipelines.portable.realignment import Realignment
 from pipelines.portable.rig import Rig
 from pipelines.portable.thermal import ThermalMapping
 from pipelines.runs import Run, find_run
@@ -22,9 +25,12 @@ from pipelines.spec.yaml_text import to_yaml
 from pipelines.stages.register import load_aligned
 from pipelines.stages.split import load_split
 from pipelines.training.plan import input_size
-from pipelines.workspace import locked
+from pipelines.workspace import Artifact, differences, locked
 
 MAPPING_FRAMES = 64
+REALIGNMENT_PAIRS = 256
+NOT_TRAINED_ON = ("model.realign", "anchor", "test ", *(f"{subset} conditions" for subset in SUBSETS))
+"""The settings and inputs that leave the weights as they are, by the start of their names."""
 RECORDED_PACKAGES = ("torch", "timm", "mmdet", "mmengine", "numpy")
 
 
@@ -54,14 +60,29 @@ class RunPlan:
         model, pairs = self.spec.model, self.pairs
         cameras = list(operator_named(model.fusion).cameras)
         sample = pairs[:: -(-len(pairs) // MAPPING_FRAMES)]
-        return ModelCard(
+        card = ModelCard(
             self.dataset.classes,
             input_size(model, pairs),
             strides_of(model),
             cameras,
             cameras if len(cameras) == 2 and self.spec.train.augment.camera_dropout else [],
             ThermalMapping.fit(read_frame(pair.thermal, "thermal") for pair in sample),
+            anchor=self.dataset.anchor,
         )
+        if not model.realign or len(cameras) < 2:
+            return card
+        sample = evenly(pairs, REALIGNMENT_PAIRS)
+        frames = zip(sample, read_pairs(sample), strict=True)
+        aligned = (card.align(self.rigs[pair.rig], *raw) for pair, raw in frames)
+        shrunk = ((fitted(rgb, card.input_wh), fitted(thermal, card.input_wh)) for rgb, thermal in aligned)
+        return card._replace(realignment=Realignment.fit(shrunk))
+
+    def trains_like(self, run: Run) -> bool:
+        """Whether `run` is whole, and differs only in what training never reads."""
+        settings, inputs = run.manifest["settings"], run.manifest["inputs"]
+        changed = differences(settings, self.settings) + differences(inputs, self.inputs)
+        whole = Artifact(run.folder).stale(settings, inputs) is None
+        return whole and all(name.startswith(NOT_TRAINED_ON) for name in changed)
 
     def freeze(self, folder: Path) -> Run:
         from pipelines.inference.hardware import describe
@@ -115,6 +136,8 @@ def plan_run(spec: Spec) -> RunPlan:
             {key: rigs[key].to_dict() for key in {p.rig for p in pairs}}
         )
         inputs[f"{subset} conditions"] = fingerprint([(pair.sequence, pair.condition) for pair in pairs])
+    if spec.model.realign:
+        inputs["anchor"] = dataset.anchor
     if spec.model.init_from:
         origin = _local_origin(spec.model.init_from, spec.workspace)
         spec = spec.changed({"model.init_from": str(origin)})

@@ -67,11 +67,11 @@ def _lead(plan: RunPlan, latest: bool = True) -> dict[str, Any]:
         reused = artifact.stale(plan.settings, plan.inputs) is None
         if reused:
             # The same frames may have moved since.
-            if _frame_paths(Run(folder).dataset) != _frame_paths(plan.dataset):
+            run = Run(folder)
+            result = run.manifest["result"]
+            if _frame_paths(run.dataset) != _frame_paths(plan.dataset):
                 plan.dataset.save(folder / "dataset.json")
-                artifact.complete(
-                    plan.settings, plan.inputs, Run(folder).manifest["result"], FROZEN + TRAINED
-                )
+                artifact.complete(plan.settings, plan.inputs, result, FROZEN + TRAINED)
         else:
             from pipelines.models.devices import pick_device
             from pipelines.training.state import discard_state
@@ -88,7 +88,7 @@ def _lead(plan: RunPlan, latest: bool = True) -> dict[str, Any]:
     if latest:
         with locked(plan.spec.workspace):
             write_json(plan.spec.workspace / LATEST, {"run": folder.name})
-    return {"run": folder.name, "folder": str(folder), **Run(folder).manifest["result"], "reused": reused}
+    return {"run": folder.name, "folder": str(folder), **result, "reused": reused}
 
 
 def _frame_paths(dataset: Dataset) -> list[tuple[str, str]]:
@@ -114,15 +114,7 @@ def _fitted(plan: RunPlan, run: Run) -> dict[str, Any]:
 
 def _twin(plan: RunPlan) -> Run | None:
     """A completed run that differs only in what training never reads, and so has the same weights."""
-    for run in completed_runs(plan.spec.workspace):
-        unread = {
-            key: value
-            for key, value in run.manifest["inputs"].items()
-            if "test" in key or "conditions" in key
-        }
-        if Artifact(run.folder).stale(plan.settings, plan.inputs | unread) is None:
-            return run
-    return None
+    return next(filter(plan.trains_like, completed_runs(plan.spec.workspace)), None)
 
 
 def _copied(twin: Run, run: Run) -> dict[str, Any]:

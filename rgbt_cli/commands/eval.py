@@ -27,7 +27,7 @@ SplitOption = Annotated[
 ProtocolOption = Annotated[str, choice("coco, or kaist for the log-average miss rate.", "coco", "kaist")]
 CheckpointOption = Annotated[str, choice("best (chosen on val) or last.", "best", "last")]
 DropOption = Annotated[str | None, choice("Black out a camera: rgb or thermal.", "rgb", "thermal")]
-ShiftOption = Annotated[int, Option(metavar="PX", help="Move the thermal frame right by this many pixels.")]
+ShiftOption = Annotated[int, Option(metavar="PX", help="Put thermal this many pixels to the right of RGB.")]
 DeviceOption = Annotated[str, choice("auto, cpu, cuda or cuda:N.", "auto", "cpu", "cuda")]
 
 

@@ -12,7 +12,7 @@ from pipelines.workspace import FORMAT_VERSION
 SPEC = """\
 data: {root: scene}
 preset: demo
-model: {backbone: convnext_mini, input_wh: [128, 96], channels: 16}
+model: {backbone: convnext_mini, input_wh: [128, 96], channels: 16, realign: true}
 train: {epochs: 40, validations: 1, device: cpu}
 """
 

@@ -7,6 +7,7 @@ import cv2
 import pytest
 import yaml
 
+import pipelines
 from pipelines.data.scene import RGB_TO_THERMAL
 
 STAGES = {"register", "split", "train", "eval", "bench", "visualize"}
@@ -110,3 +111,31 @@ def test_status_takes_the_flags_of_run_and_outlives_lost_files(rgbt, project):
 def test_a_wrong_device_leaves_no_unfinished_run(rgbt, project):
     assert rgbt("train", "--device", "cuda:99").status == 2
     assert rgbt("status", "--json").json["unfinished"] == []
+
+
+def test_realignment_needs_no_training_and_travels_in_the_bundle(rgbt, trained, tmp_path):
+    shutil.copytree(trained.spec.workspace, tmp_path / "workspace")
+    spec = trained.spec.changed({"workspace": tmp_path / "workspace"})
+    mended = pipelines.train(spec.changed({"model.realign": True}))
+    assert mended["reused"] and mended["run"] != trained.name
+    assert rgbt("export", "--out", "bundle").status == 0
+
+    def ap(*options):
+        return rgbt("eval", "--json", *options).json["ap"]
+
+    clean = ap("--run", trained.name)
+    assert ap("--shift", 9) == pytest.approx(clean, abs=0.02)
+    assert ap("--shift", 9) != ap("--shift", 9, "--run", trained.name)
+    assert ap("--shift", 9, "--model", "bundle") == pytest.approx(ap("--shift", 9), abs=0.005)
+    assert pipelines.Predictor.load("bundle").model.card.realignment == pytest.approx((0, 0, 1), abs=0.5)
+
+
+def test_boxes_follow_the_camera_that_they_were_drawn_on(trained):
+    drawn_on = pipelines.check(trained.spec)["label_frame"]
+    assert drawn_on in ("rgb", "thermal") and trained.card.anchor == drawn_on
+
+
+def test_a_stage_takes_the_specs_file(project):
+    assert pipelines.check(project / "experiment.yaml")["pairs"] == 60
+    with pytest.raises(pipelines.InputError, match="absent"):
+        pipelines.check("absent.yaml")

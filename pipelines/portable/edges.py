@@ -1,6 +1,6 @@
 """Edge orientation: what an RGB and a thermal picture have in common."""
 
-from collections.abc import Sequence
+from typing import Optional, Sequence
 
 import cv2
 import numpy as np
@@ -10,10 +10,10 @@ NEIGHBOURHOOD = (15, 15)
 QUIET = 4.0
 
 
-def edge_fields(images: Sequence[np.ndarray], valid: np.ndarray | None = None) -> np.ndarray:
+def edge_fields(images: Sequence[np.ndarray], valid: Optional[np.ndarray] = None) -> np.ndarray:
     """(n, 2, h, w): the gradient with its angle doubled, so polarity is lost, and its contrast evened out."""
     fields = np.empty((len(images), 2, *images[0].shape), np.float32)
-    for image, planes in zip(images, fields, strict=True):
+    for image, planes in zip(images, fields):
         smooth = cv2.GaussianBlur(image, (5, 5), 0.7)
         across, down = cv2.Sobel(smooth, cv2.CV_32F, 1, 0), cv2.Sobel(smooth, cv2.CV_32F, 0, 1)
         if valid is not None:
@@ -22,7 +22,7 @@ def edge_fields(images: Sequence[np.ndarray], valid: np.ndarray | None = None) -
         xx, yy = across * across, down * down
         energy = xx + yy
         weight = 1 / (cv2.scaleAdd(cv2.blur(energy, NEIGHBOURHOOD), 0.5, energy) + _floor(energy))
-        for plane, raw in zip(planes, ((xx - yy) * weight, across * down * (2 * weight)), strict=True):
+        for plane, raw in zip(planes, ((xx - yy) * weight, across * down * (2 * weight))):
             # Without the local mean, any two street scenes would agree: both are mostly upright and level.
             np.subtract(raw, cv2.blur(raw, NEIGHBOURHOOD), out=plane)
     return fields if valid is None else np.multiply(fields, valid, out=fields)
@@ -30,19 +30,3 @@ def edge_fields(images: Sequence[np.ndarray], valid: np.ndarray | None = None) -
 
 def _floor(energy: np.ndarray) -> float:
     return 0.01 * cv2.mean(energy)[0] + QUIET
-
-
-def without_overlays(fields: np.ndarray) -> np.ndarray:
-    """Blank what stays put while the scene changes: timestamps, logos and frames, which match anything."""
-    if len(fields) < 2:
-        return fields
-    fixed = cv2.blur(np.square(fields.mean(axis=0)).sum(axis=0), (7, 7))
-    total = cv2.blur(np.einsum("ncyx,ncyx->yx", fields, fields) / len(fields), (7, 7))
-    overlay = fixed > (0.5 + 0.5 / len(fields)) * total + 1e-3
-    # When more than this stays put, it is the scene.
-    return fields if total[overlay].sum() > 0.3 * total.sum() else fields * inner(~overlay)
-
-
-def inner(valid: np.ndarray) -> np.ndarray:
-    """A mask less the rim whose gradients would see past it."""
-    return cv2.erode(valid.astype(np.uint8), np.ones((5, 5), np.uint8)).astype(np.float32)
