@@ -69,5 +69,6 @@ def _change(plan: RunPlan, run: Run) -> str | None:
     if now == before:
         return Artifact(run.folder).stale(plan.settings, plan.inputs)
     rest = differences(training_settings(run.spec), training_settings(plan.spec.changed({"preset": before})))
-    rest += differences(run.manifest["inputs"], plan.inputs)
+    # Only a preset that realigns has an anchor among its inputs.
+    rest += [name for name in differences(run.manifest["inputs"], plan.inputs) if name != "anchor"]
     return f"{', '.join([f'preset ({before} to {now})', *rest])} changed"
