@@ -10,7 +10,7 @@ from pipelines.errors import InputError
 from pipelines.files import read_json
 from pipelines.portable.card import ModelCard
 from pipelines.portable.rig import Rig
-from pipelines.spec import Spec, load_spec
+from pipelines.spec import Spec, load_frozen_spec
 from pipelines.workspace import MANIFEST, Artifact
 
 LATEST = "latest.json"
@@ -37,7 +37,7 @@ class Run:
 
     @cached_property
     def spec(self) -> Spec:
-        return load_spec(self.folder / "spec.yaml")
+        return load_frozen_spec(self.folder / "spec.yaml")
 
     @cached_property
     def card(self) -> ModelCard:

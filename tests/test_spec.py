@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipelines import InputError, load_spec
+from pipelines.runs import Run
 from pipelines.spec.yaml_text import parse_yaml
 
 CLEAN = "data:\n  root: rig\n  classes: [car, no, 010]\npreset: small\ntrain:\n  lr: 1e-3\n"
@@ -82,3 +83,10 @@ def test_a_choice_that_equals_the_old_presets_survives_a_new_preset():
 
 def test_a_leading_tilde_need_not_name_a_user(tmp_path):
     assert load_spec(write(tmp_path, "data: {root: ~old-rig}")).data.root == tmp_path / "~old-rig"
+
+
+def test_a_frozen_spec_takes_nothing_from_todays_preset(tmp_path):
+    frozen = load_spec(None, {"preset": "small"}).plain()
+    del frozen["model"]["realign"], frozen["train"]["augment"]["polarity"]
+    spec = Run(write(tmp_path, yaml.safe_dump(frozen)).rename(tmp_path / "spec.yaml").parent).spec
+    assert (spec.model.realign, spec.train.augment.polarity, spec.model.channels) == (False, 0, 64)

@@ -97,11 +97,21 @@ def build_spec(
     return spec
 
 
+def _read(path: Path) -> dict[str, Any]:
+    values = read_yaml(path)
+    if not isinstance(values, dict):
+        raise InputError(f"{path}: expected keys such as `data:`.", "`rgbt init --data DIR` writes a spec.")
+    return values
+
+
 def load_spec(path: str | Path | None = None, overrides: Mapping[str, Any] | None = None) -> Spec:
     """Read a spec file, or start from nothing, and set dotted keys such as `{"train.epochs": 3}`."""
     if path is None:
         return build_spec({}, overrides)
-    values = read_yaml(Path(path))
-    if not isinstance(values, dict):
-        raise InputError(f"{path}: expected keys such as `data:`.", "`rgbt init --data DIR` writes a spec.")
-    return build_spec(values, overrides, Path(path))
+    return build_spec(_read(Path(path)), overrides, Path(path))
+
+
+def load_frozen_spec(path: Path) -> Spec:
+    """A run's spec. A key that did not exist then takes its own default, and not that of today's preset."""
+    defaults = {"model": ModelSpec().plain(), "train": TrainSpec().plain()}
+    return build_spec(_merged(defaults, _read(path)), origin=path)
