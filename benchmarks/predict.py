@@ -1,6 +1,6 @@
 """`rgbt predict` as a whole process: its first result, its rate on video, and its memory on a long one.
 
-python -m benchmarks.predict BUNDLE RGB_VIDEO THERMAL_VIDEO [--repeat 100] [--pictures]
+python -m benchmarks.predict BUNDLE RGB_VIDEO THERMAL_VIDEO [--repeat 100] [--pictures] [--backend NAME]
 """
 
 import argparse
@@ -43,16 +43,18 @@ def main() -> None:
         parser.add_argument(name, type=Path)
     parser.add_argument("--repeat", type=int, default=100, help="the long video's length, in clips")
     parser.add_argument("--pictures", action="store_true", help="also write the annotated video")
+    parser.add_argument("--backend", help="default: the fastest that is installed")
     options = parser.parse_args()
     clips = {camera: getattr(options, camera) for camera in CAMERAS}
-    flags = [] if options.pictures else ["--no-pictures"]
+    backend = [f"--backend={options.backend}"] if options.backend else []
+    flags = backend if options.pictures else [*backend, "--no-pictures"]
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         for camera, clip in clips.items():
             (folder / f"{camera}.png").write_bytes(encode(read_frame(str(clip), 0, camera), ".png"))
             loop(clip, folder / f"{camera}.mp4", options.repeat)
         one = options.bundle, folder / "rgb.png", folder / "thermal.png", folder / "out"
-        starts = [measure(*one, []) for _ in range(STARTS)]
+        starts = [measure(*one, backend) for _ in range(STARTS)]
         seconds = statistics.median(each.seconds for each in starts)
         cpu_seconds = statistics.median(each.cpu_seconds for each in starts)
         print(f"One pair, start to exit: {seconds:.2f} s, {cpu_seconds:.2f} CPU s (median of {STARTS})")
