@@ -10,6 +10,7 @@ import numpy as np
 from pipelines import progress
 from pipelines.data.images import read_pairs, verify_unchanged
 from pipelines.data.records import Pair
+from pipelines.data.sampling import evenly
 from pipelines.errors import RgbtError
 from pipelines.inference.backends import Backend, installed_backends, open_backend
 from pipelines.inference.backends.pytorch import TorchBackend
@@ -36,7 +37,7 @@ class Verdict(NamedTuple):
 
 def spread(pairs: Sequence[Pair], count: int) -> list[Pair]:
     """At most `count` pairs, evenly through the recording, known to be those that the run saw."""
-    chosen = [pairs[at] for at in np.linspace(0, len(pairs) - 1, min(count, len(pairs))).astype(int)]
+    chosen = evenly(pairs, count)
     verify_unchanged(chosen)
     return chosen
 

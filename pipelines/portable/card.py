@@ -40,7 +40,7 @@ class ModelCard(NamedTuple):
     realignment: Optional[Realignment] = None
 
     def to_dict(self) -> Dict[str, Any]:
-        realignment = self.realignment and self.realignment.to_dict()
+        realignment = self.realignment and self.realignment._asdict()
         return dict(self._asdict(), thermal_mapping=self.thermal_mapping.to_dict(), realignment=realignment)
 
     @classmethod

@@ -1,6 +1,6 @@
 """Bringing the cameras together again, pair by pair, when the rig has been knocked."""
 
-from typing import Any, Dict, Iterable, NamedTuple, Optional, Tuple
+from typing import Iterable, NamedTuple, Optional, Tuple
 
 import cv2
 import numpy as np
@@ -75,6 +75,3 @@ class Realignment(NamedTuple):
             return 0, 0
         x, y = (agreement.best - usual).tolist()
         return (round(x), round(y)) if np.hypot(x, y) > self.tolerance else (0, 0)
-
-    def to_dict(self) -> Dict[str, Any]:
-        return dict(self._asdict())

@@ -85,7 +85,7 @@ def _title(result: dict[str, Any]) -> str:
     changes = [
         *(["last epoch"] if result["checkpoint"] == "last" else []),
         *([f"without {result['drop']}"] if result["drop"] else []),
-        *([f"thermal shifted {result['shift']} px"] if result["shift"] else []),
+        *([f"cameras {result['shift']} px apart"] if result["shift"] else []),
     ]
     return ", ".join([f"{result['name']} on {scored_on(result)}", *changes])
 

@@ -55,12 +55,13 @@ class RunPlan:
         return re.sub(r"[^\w-]", "_", "-".join([*words, fingerprint([self.settings, self.inputs])[:8]]))
 
     def card(self) -> ModelCard:
+        """All that training needs. `freeze` adds the realignment, which takes seconds to fit."""
         from pipelines.models.detector import operator_named, strides_of
 
         model, pairs = self.spec.model, self.pairs
         cameras = list(operator_named(model.fusion).cameras)
         sample = pairs[:: -(-len(pairs) // MAPPING_FRAMES)]
-        card = ModelCard(
+        return ModelCard(
             self.dataset.classes,
             input_size(model, pairs),
             strides_of(model),
@@ -69,25 +70,28 @@ class RunPlan:
             ThermalMapping.fit(read_frame(pair.thermal, "thermal") for pair in sample),
             anchor=self.dataset.anchor,
         )
-        if not model.realign or len(cameras) < 2:
-            return card
-        sample = evenly(pairs, REALIGNMENT_PAIRS)
+
+    def _realignment(self, card: ModelCard) -> Realignment | None:
+        if not self.spec.model.realign or len(card.cameras) < 2:
+            return None
+        sample = evenly(self.pairs, REALIGNMENT_PAIRS)
         frames = zip(sample, read_pairs(sample), strict=True)
         aligned = (card.align(self.rigs[pair.rig], *raw) for pair, raw in frames)
         shrunk = ((fitted(rgb, card.input_wh), fitted(thermal, card.input_wh)) for rgb, thermal in aligned)
-        return card._replace(realignment=Realignment.fit(shrunk))
+        return Realignment.fit(shrunk)
 
     def trains_like(self, run: Run) -> bool:
         """Whether `run` is whole, and differs only in what training never reads."""
         settings, inputs = run.manifest["settings"], run.manifest["inputs"]
         changed = differences(settings, self.settings) + differences(inputs, self.inputs)
-        whole = Artifact(run.folder).stale(settings, inputs) is None
-        return whole and all(name.startswith(NOT_TRAINED_ON) for name in changed)
+        alike = all(name.startswith(NOT_TRAINED_ON) for name in changed)
+        return alike and Artifact(run.folder).stale(settings, inputs) is None
 
     def freeze(self, folder: Path) -> Run:
         from pipelines.inference.hardware import describe
 
         card, origin = self.card(), self.spec.model.init_from
+        card = card._replace(realignment=self._realignment(card))
         seen = {source.digest for pair in self.pairs for source in (pair.rgb, pair.thermal)}
         if origin and Path(origin).is_dir():
             seen |= Run(Path(origin)).trained_on

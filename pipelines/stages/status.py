@@ -69,6 +69,8 @@ def _change(plan: RunPlan, run: Run) -> str | None:
     if now == before:
         return Artifact(run.folder).stale(plan.settings, plan.inputs)
     rest = differences(training_settings(run.spec), training_settings(plan.spec.changed({"preset": before})))
-    # Only a preset that realigns has an anchor among its inputs.
-    rest += [name for name in differences(run.manifest["inputs"], plan.inputs) if name != "anchor"]
+    rest += differences(run.manifest["inputs"], plan.inputs)
+    if plan.spec.model.realign != run.spec.model.realign:
+        # The anchor is an input only with realignment, so it came or went with that.
+        rest.remove("anchor")
     return f"{', '.join([f'preset ({before} to {now})', *rest])} changed"

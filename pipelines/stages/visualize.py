@@ -14,6 +14,7 @@ from pipelines.errors import InputError
 from pipelines.files import fingerprint
 from pipelines.parallel import ordered_map
 from pipelines.portable.bundle import is_bundle
+from pipelines.portable.rig import Rig
 from pipelines.reporting.alignment import edge_overlay
 from pipelines.reporting.drawing import encode, fitted
 from pipelines.reporting.figures import PANEL_WH, detection_figure, fusion_figure, side_by_side
@@ -115,11 +116,13 @@ def _part(selection: Selection, scores: dict[str, Any]) -> ModelPart:
     return ModelPart(review, scores, run.spec.plain(exclude={"bench"}, exclude_none=True), run.history)
 
 
+def _raw(selection: Selection, frame: int) -> tuple[Rig, np.ndarray, np.ndarray]:
+    pair = selection.pairs[frame]
+    return selection.data.rigs[pair.rig], read_frame(pair.rgb, "rgb"), read_frame(pair.thermal, "thermal")
+
+
 def _aligned(selection: Selection, frame: int) -> tuple[np.ndarray, np.ndarray]:
-    pair, card = selection.pairs[frame], selection.model.members[0].card
-    return card.align(
-        selection.data.rigs[pair.rig], read_frame(pair.rgb, "rgb"), read_frame(pair.thermal, "thermal")
-    )
+    return selection.model.members[0].card.align(*_raw(selection, frame))
 
 
 def _explain(selection: Selection, part: ModelPart, drawn: dict[int, str], folder: Path, ending: str) -> None:
@@ -129,7 +132,8 @@ def _explain(selection: Selection, part: ModelPart, drawn: dict[int, str], folde
         return
     for frame, stem in drawn.items():
         backend: Any = selection.model.loaded.backend
-        if pictures := backend.explain(*member.card.network_input(*_aligned(selection, frame))):
+        seen = member.card.prepare(*_raw(selection, frame))
+        if pictures := backend.explain(seen.rgb, seen.thermal):
             content = encode(
                 fusion_figure(pictures, selection.pairs[frame].aligned_wh, part.review.name), quality=80
             )
