@@ -10,7 +10,7 @@ from rgbt_cli.completion import choice
 Fusion = Annotated[
     str | None,
     choice(
-        "rgb, thermal, add, mul, mfb, bgf, concat or mid.",
+        "rgb, thermal, add, mul, mfb, bgf, concat, failover or mid.",
         "rgb",
         "thermal",
         "add",
@@ -18,6 +18,7 @@ Fusion = Annotated[
         "mfb",
         "bgf",
         "concat",
+        "failover",
         "mid",
     ),
 ]

@@ -1,7 +1,7 @@
 # For a GPU.
 model:
   backbone: resnet50
-  fusion: concat
+  fusion: failover
   realign: true
   megapixels: 0.31
   channels: 128

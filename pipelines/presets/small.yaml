@@ -1,7 +1,7 @@
 # For CPUs. Small windows of a large input cost little to train on, and keep distant objects visible.
 model:
   backbone: convnext_atto.d2_in1k
-  fusion: concat
+  fusion: failover
   realign: true
   megapixels: 0.2
   channels: 64

@@ -15,7 +15,7 @@ class ModelSpec(Section):
     init_from: str | None = Field(
         None, description="A run, or an MMDetection TOOD checkpoint by path or URL, to start from."
     )
-    fusion: str = Field("bgf", description="rgb, thermal, add, mul, mfb, bgf, concat or mid.")
+    fusion: str = Field("bgf", description="rgb, thermal, add, mul, mfb, bgf, concat, failover or mid.")
     gate: bool = Field(False, description="Put the paper's sigmoid gate on each camera.")
     input_wh: tuple[Side, Side] | None = Field(
         None, description="The network's input, rounded up to 32. Frames are scaled to fit it and padded."

@@ -89,9 +89,10 @@ class Batches:
             boxes=pair.labels.boxes * box_scale(pair.aligned_wh, store.card.input_wh)
         )
         view = draw_view(rng, augment, truth, frame_wh, self.window_wh)
-        offsets = view.offset + draw_slips(rng, augment, frame_wh[0])
+        slips, tone = draw_slips(rng, augment, frame_wh[0]), draw_tone(rng, augment).astype(np.float32)
+        # A camera on its own is all that the boxes can be found from, so it does not slip.
+        offsets = view.offset + slips * (tone[:3].any() and tone[3].any())
         filled = np.array(fitted_wh(pair.aligned_wh, store.canvas_wh)) / store.canvas_wh
         slope = 2 * filled / (frame_wh * view.scale)
         lookup = np.stack(np.broadcast_arrays(slope, -offsets * slope - 1), axis=2).astype(np.float32)
-        tone = draw_tone(rng, augment).astype(np.float32)
         return store[index], lookup, tone, view.carry(truth, self.window_wh)

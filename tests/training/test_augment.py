@@ -69,6 +69,15 @@ def test_dropout_blacks_out_one_camera_never_both(pairs):
     assert set(black) == {(False, False), (True, False), (False, True)}
 
 
+def test_a_camera_on_its_own_does_not_slip_from_the_boxes(pairs):
+    slipped = {True: 0, False: 0}
+    for rgb, thermal, box, _ in windows(pairs, 40, camera_dropout=0.25, camera_shift=0.05):
+        for image in filter(np.any, (rgb[0], thermal[0])):
+            ys, xs = np.nonzero(image > 100)
+            slipped[rgb.any() and thermal.any()] += np.abs([xs.min(), ys.min()] - box[:2]).max() > 2
+    assert slipped[True] > 10 and slipped[False] == 0
+
+
 def test_the_cache_budget_changes_no_pixel(pairs):
     for held, decoded in zip(windows(pairs, 2, zoom=1.5), windows(pairs, 2, budget=0, zoom=1.5), strict=True):
         assert np.array_equal(held[0], decoded[0])

@@ -1,6 +1,6 @@
 """Fusion operators. To add one, write its file and give it a line here; the tests pick it up."""
 
-from pipelines.models.fusion import arithmetic, bgf, concat, mfb, mid, single
+from pipelines.models.fusion import arithmetic, bgf, concat, failover, mfb, mid, single
 from pipelines.models.fusion.base import Operator
 
 OPERATORS: dict[str, type[Operator]] = {
@@ -11,5 +11,6 @@ OPERATORS: dict[str, type[Operator]] = {
     "mfb": mfb.FactorisedBilinear,
     "bgf": bgf.BilateralGuided,
     "concat": concat.Concatenate,
+    "failover": failover.Failover,
     "mid": mid.MidFusion,
 }
