@@ -15,11 +15,7 @@ class Target(NamedTuple):
 _TENSORRT_8_2 = frozenset(
     {
         *("Conv", "Gemm", "MatMul", "BatchNormalization", "InstanceNormalization", "Resize"),
-        *(
-            "AveragePool",
-            "GlobalAveragePool",
-            "MaxPool",
-        ),
+        *("AveragePool", "GlobalAveragePool", "MaxPool"),
         *("ReduceL2", "ReduceMax", "ReduceMean", "ReduceMin", "ReduceSum"),
         *("Abs", "Add", "Div", "Erf", "Exp", "Floor", "Max", "Min", "Mul", "Neg", "Pow", "Sqrt", "Sub"),
         *("Clip", "HardSigmoid", "LeakyRelu", "Relu", "Sigmoid", "Softmax", "Softplus", "Tanh"),
