@@ -7,21 +7,9 @@ from typer import Option
 
 from rgbt_cli.completion import choice
 
-Fusion = Annotated[
-    str | None,
-    choice(
-        "rgb, thermal, add, mul, mfb, bgf, concat, failover or mid.",
-        "rgb",
-        "thermal",
-        "add",
-        "mul",
-        "mfb",
-        "bgf",
-        "concat",
-        "failover",
-        "mid",
-    ),
-]
+_OPERATORS = ("rgb", "thermal", "add", "mul", "mfb", "bgf", "concat", "failover", "mid")
+
+Fusion = Annotated[str | None, choice(f"{', '.join(_OPERATORS[:-1])} or {_OPERATORS[-1]}.", *_OPERATORS)]
 Gate = Annotated[bool | None, Option("--gate/--no-gate", help="The paper's sigmoid gate.")]
 Backbone = Annotated[str | None, Option(help="A timm model name.")]
 Preset = Annotated[str | None, choice("default, paper, small or demo.", "default", "paper", "small", "demo")]
