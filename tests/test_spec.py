@@ -42,6 +42,8 @@ def test_flags_beat_yaml_which_beats_the_preset(tmp_path):
         ("train: {epochs: 0}", "train.epochs"),
         ("train: {epochs: true}", "train.epochs"),
         ("train: 3", "train"),
+        ("train: {augment: {camera_dropout: 0.6}}", r"camera_dropout: [^;]*0\.5\n"),
+        ("train: {augment: {camera_dropout: [0.1, 0.6]}}", r"camera_dropout\.1: [^;]*0\.5\n"),
         ("split: {}\nsplit: {}", "line 2: 'split' is repeated"),
         ("a: !!python/object/apply:os.getcwd []", "line 1"),
         ("a: " + "[" * 5000, "nesting"),

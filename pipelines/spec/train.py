@@ -1,12 +1,13 @@
 """The spec's `train` section. Presets set the recipe."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, TypeAdapter, field_validator
 
 from pipelines.spec.base import Section, Share
 
 Tile = Annotated[int, Field(ge=64, le=8192, multiple_of=32)]
+Chance = Annotated[float, Field(ge=0, le=0.5)]
 
 MACHINE_KEYS = {"device", "cache_gib", "compile", "tensorboard"}
 """Keys that say how to run, not what to train. Changing them resumes or reuses the same run."""
@@ -22,10 +23,25 @@ class AugmentSpec(Section):
     gain: Share = Field(0, description="The spread of each camera's brightness, contrast and colour.")
     lighting: Share = Field(0, description="The chance of darkness or glare in RGB.")
     polarity: Share = Field(0, description="The chance of inverting thermal.")
-    camera_dropout: float = Field(0, ge=0, le=0.5, description="The chance that each camera is black.")
+    camera_dropout: float | tuple[float, float] = Field(
+        0, description="The chance that each camera is black, up to 0.5: one number, or `[rgb, thermal]`."
+    )
     camera_shift: float = Field(
         0, ge=0, le=0.1, description="How far one camera may slip, as a share of the frame's width."
     )
+
+    @field_validator("camera_dropout", mode="before")
+    @classmethod
+    def _one_chance_or_two(cls, value: Any) -> Any:
+        """Checked here, since the union would report the faults of both its forms."""
+        form: Any = tuple[Chance, Chance] if isinstance(value, list | tuple) else Chance
+        return TypeAdapter(form).validate_python(value)
+
+    @property
+    def dropout_by_camera(self) -> dict[str, float]:
+        chance = self.camera_dropout
+        rgb, thermal = chance if isinstance(chance, tuple) else (chance, chance)
+        return {"rgb": rgb, "thermal": thermal}
 
 
 class TrainSpec(Section):

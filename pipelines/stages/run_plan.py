@@ -60,13 +60,14 @@ class RunPlan:
 
         model, pairs = self.spec.model, self.pairs
         cameras = list(operator_named(model.fusion).cameras)
+        dropout = self.spec.train.augment.dropout_by_camera
         sample = pairs[:: -(-len(pairs) // MAPPING_FRAMES)]
         return ModelCard(
             self.dataset.classes,
             input_size(model, pairs),
             strides_of(model),
             cameras,
-            cameras if len(cameras) == 2 and self.spec.train.augment.camera_dropout else [],
+            [camera for camera in cameras if len(cameras) == 2 and dropout[camera]],
             ThermalMapping.fit(read_frame(pair.thermal, "thermal") for pair in sample),
             anchor=self.dataset.anchor,
         )

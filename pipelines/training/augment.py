@@ -1,5 +1,6 @@
 """Augmentation. The host draws a few numbers for each pair; the device applies them to the pixels."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ MIN_VISIBLE = 0.3
 SHIFTED = 0.3
 """The share of pairs in which one camera slips."""
 LUMA = np.array([0.299, 0.587, 0.114])
+CHANNELS = {"rgb": slice(0, 3), "thermal": slice(3, 4)}
 
 
 class View(NamedTuple):
@@ -75,10 +77,17 @@ def draw_tone(rng: np.random.Generator, spec: AugmentSpec) -> np.ndarray:
             tone[:3, 4] += rng.uniform(0, 90)
     if rng.random() < spec.polarity:
         tone[3] = np.array([0, 0, 0, 0, 255]) - tone[3]
-    lost = rng.random()
-    if lost < 2 * spec.camera_dropout:
-        tone[slice(0, 3) if lost < spec.camera_dropout else slice(3, 4)] = 0
     return tone
+
+
+def draw_lost(rng: np.random.Generator, spec: AugmentSpec, optional: Sequence[str]) -> str | None:
+    """Which of the `optional` cameras is black, if any."""
+    draw = rng.random()
+    for camera in optional:
+        draw -= spec.dropout_by_camera[camera]
+        if draw < 0:
+            return camera
+    return None
 
 
 def render(
@@ -91,11 +100,13 @@ def render(
     count, (width, height) = len(frames), window_wh
     across, down = (torch.arange(side, device=frames.device) + 0.5 for side in window_wh)
     planes, sampled = frames.permute(0, 3, 1, 2), []
-    for camera, image in enumerate((planes[:, :3], planes[:, 3:])):
+    for camera, channels in enumerate(CHANNELS.values()):
         slope, intercept = lookups[:, camera, :, :, None, None].unbind(2)
         xs, ys = across * slope[:, 0] + intercept[:, 0], down[:, None] * slope[:, 1] + intercept[:, 1]
         grid = torch.stack(torch.broadcast_tensors(xs, ys), dim=3)
-        sampled.append(torch.nn.functional.grid_sample(image.float(), grid, align_corners=False))
+        sampled.append(
+            torch.nn.functional.grid_sample(planes[:, channels].float(), grid, align_corners=False)
+        )
     pixels = torch.cat(sampled, dim=1).flatten(2).transpose(1, 2)
     toned = torch.baddbmm(tones[:, None, :, 4], pixels, tones[:, :, :4].transpose(1, 2)).clamp_(0, 255)
     windows = toned.view(count, height, width, 4).permute(0, 3, 1, 2)

@@ -12,7 +12,7 @@ from pipelines.parallel import cores, ordered_map
 from pipelines.portable.boxes import Truth
 from pipelines.portable.preprocess import box_scale, fitted_wh
 from pipelines.spec.train import TrainSpec
-from pipelines.training.augment import draw_slips, draw_tone, draw_view
+from pipelines.training.augment import CHANNELS, draw_lost, draw_slips, draw_tone, draw_view
 from pipelines.training.frames import FrameStore
 from pipelines.training.plan import schedule_for
 
@@ -55,9 +55,6 @@ class Batches:
         self, store: FrameStore, spec: TrainSpec, pin: bool = False, rank: int = 0, processes: int = 1
     ) -> None:
         self.dataset, self.pin, self.spec = store, pin, spec
-        if len(store.card.cameras) == 1:
-            alone = spec.augment.model_copy(update={"camera_dropout": 0, "camera_shift": 0})
-            self.spec = spec.model_copy(update={"augment": alone})
         self.slots = range(rank, spec.batch_size, processes)
         input_wh = store.card.input_wh
         self.window_wh = np.minimum(spec.augment.crop_wh or input_wh, input_wh)
@@ -90,8 +87,10 @@ class Batches:
         )
         view = draw_view(rng, augment, truth, frame_wh, self.window_wh)
         slips, tone = draw_slips(rng, augment, frame_wh[0]), draw_tone(rng, augment).astype(np.float32)
+        if lost := draw_lost(rng, augment, store.card.optional_cameras):
+            tone[CHANNELS[lost]] = 0
         # A camera on its own is all that the boxes can be found from, so it does not slip.
-        offsets = view.offset + slips * (tone[:3].any() and tone[3].any())
+        offsets = view.offset + slips * (len(store.card.cameras) == 2 and not lost)
         filled = np.array(fitted_wh(pair.aligned_wh, store.canvas_wh)) / store.canvas_wh
         slope = 2 * filled / (frame_wh * view.scale)
         lookup = np.stack(np.broadcast_arrays(slope, -offsets * slope - 1), axis=2).astype(np.float32)

@@ -9,6 +9,7 @@ import yaml
 
 import pipelines
 from pipelines.data.scene import RGB_TO_THERMAL
+from pipelines.stages.run_plan import plan_run
 
 STAGES = {"register", "split", "train", "eval", "bench", "visualize"}
 
@@ -133,6 +134,21 @@ def test_realignment_needs_no_training_and_travels_in_the_bundle(rgbt, trained, 
 def test_boxes_follow_the_camera_that_they_were_drawn_on(trained):
     drawn_on = pipelines.check(trained.spec)["label_frame"]
     assert drawn_on in ("rgb", "thermal") and trained.card.anchor == drawn_on
+
+
+@pytest.mark.parametrize(
+    ("fusion", "chances", "optional"),
+    [
+        ("failover", 0.1, ["rgb", "thermal"]),
+        ("failover", [0, 0.4], ["thermal"]),
+        ("failover", [0, 0], []),
+        ("rgb", [0.1, 0.4], []),
+    ],
+)
+def test_only_a_camera_that_training_drops_may_be_absent(project, fusion, chances, optional):
+    settings = {"model.fusion": fusion, "train.augment.camera_dropout": chances}
+    plan = plan_run(pipelines.load_spec(project / "experiment.yaml", settings))
+    assert plan.card().optional_cameras == optional
 
 
 def test_a_stage_takes_the_specs_file(project):

@@ -15,7 +15,7 @@ from pipelines.training.batches import Batches, padded_targets
 from pipelines.training.frames import FrameStore
 from pipelines.training.plan import schedule_for
 
-CARD = ModelCard(["thing"], (192, 128), [8], ["rgb", "thermal"], [], ThermalMapping())
+CARD = ModelCard(["thing"], (192, 128), [8], ["rgb", "thermal"], ["rgb", "thermal"], ThermalMapping())
 
 
 @pytest.fixture
@@ -33,8 +33,8 @@ def pairs(tmp_path):
     return made
 
 
-def windows(pairs, steps, budget=1e9, **augment):
-    store = FrameStore(pairs, {"default": Rig()}, CARD, budget)
+def windows(pairs, steps, budget=1e9, card=CARD, **augment):
+    store = FrameStore(pairs, {"default": Rig()}, card, budget)
     batches = Batches(store, TrainSpec(batch_size=4, augment=augment))
     for batch in map(batches.at, range(steps)):
         rgb, thermal = render(*batch[:3], tuple(batches.window_wh))
@@ -62,11 +62,19 @@ def test_without_augmentation_training_sees_what_prediction_sees(pairs):
         )
 
 
-def test_dropout_blacks_out_one_camera_never_both(pairs):
-    black = [
-        (not rgb.any(), not thermal.any()) for rgb, thermal, _, _ in windows(pairs, 15, camera_dropout=0.3)
-    ]
-    assert set(black) == {(False, False), (True, False), (False, True)}
+@pytest.mark.parametrize("chances", [0.3, [0.1, 0.4], [0, 0.5]])
+def test_dropout_blacks_out_each_camera_at_its_rate_and_never_both(pairs, chances):
+    drawn = windows(pairs, 60, camera_dropout=chances)
+    black = np.array([(not rgb.any(), not thermal.any()) for rgb, thermal, _, _ in drawn])
+    np.testing.assert_allclose(black.mean(axis=0), chances, rtol=0.3)
+    assert not black.all(axis=1).any()
+
+
+def test_a_one_camera_model_neither_loses_its_camera_nor_sees_it_slip(pairs):
+    card = CARD._replace(cameras=["rgb"], optional_cameras=[])
+    asked = windows(pairs, 5, card=card, camera_dropout=0.5, camera_shift=0.1)
+    for got, plain in zip(asked, windows(pairs, 5, card=card), strict=True):
+        assert np.array_equal(got[0], plain[0])
 
 
 def test_a_camera_on_its_own_does_not_slip_from_the_boxes(pairs):
