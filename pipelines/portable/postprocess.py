@@ -12,10 +12,32 @@ MIN_SCORE = 0.05
 NMS_IOU = 0.6
 MAX_DETECTIONS = 100
 CANDIDATES_PER_LEVEL = 1000
+FIRST_TRY = 5
+"""Suppression starts with this many candidates for each detection that is wanted."""
+
+
+def _leading(scores: np.ndarray, count: int) -> np.ndarray:
+    """Where the `count` highest scores are, with any that tie with the last of them."""
+    if count >= len(scores):
+        return np.arange(len(scores))
+    return np.flatnonzero(scores >= np.partition(scores, -count)[-count])
 
 
 def suppress(found: Detections, iou: float = NMS_IOU, limit: int = MAX_DETECTIONS) -> Detections:
-    """Non-maximum suppression within each class."""
+    """Non-maximum suppression within each class.
+
+    No box is suppressed by a lower one, so the lower ones are looked at only if too few are left.
+    """
+    count = FIRST_TRY * limit
+    while 0 < 2 * count < len(found.scores):
+        kept = _survivors(found.select(_leading(found.scores, count)), iou, limit)
+        if len(kept.scores) == limit:
+            return kept
+        count *= 3
+    return _survivors(found, iou, limit)
+
+
+def _survivors(found: Detections, iou: float, limit: int) -> Detections:
     kept = [np.zeros(0, np.int64)]
     for label in np.unique(found.labels):
         (members,) = np.nonzero(found.labels == label)
@@ -40,6 +62,7 @@ def postprocess(
     flat, classes = scores.ravel(), scores.shape[1]
     above = np.flatnonzero(flat > min_score)
     levels = np.split(above, np.searchsorted(above, np.cumsum(level_sizes)[:-1] * classes))
+    levels = [at[_leading(flat[at], CANDIDATES_PER_LEVEL)] for at in levels]
     best = np.concatenate(
         [at[np.argsort(-flat[at], kind="mergesort")[:CANDIDATES_PER_LEVEL]] for at in levels]
     )
