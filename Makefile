@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 SEEDS ?= 3
 BIN := .venv/bin
 # Passed through the environment, so that a path may hold spaces or quotes.

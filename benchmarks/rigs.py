@@ -29,7 +29,7 @@ class SimulatedRig:
         source_wh: tuple[int, int],
         radial: float = 0,
         thermal_width: int | None = None,
-    ) -> "SimulatedRig":
+    ) -> SimulatedRig:
         """1.1 to 2.5 times the density, 0.8 to 1.5 times the view, ±5°, ±10% shift, ±2% perspective."""
         size = np.array(source_wh)
         density, view = random.uniform(1.1, 2.5), random.uniform(0.8, 1.5)

@@ -61,7 +61,7 @@ class Isolated:
             raise (InputError if answer["bad_input"] else RgbtError)(*answer["error"])
         return answer["result"]
 
-    def __enter__(self) -> "Isolated":
+    def __enter__(self) -> Isolated:
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:

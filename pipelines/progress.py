@@ -4,12 +4,10 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager
-from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-T = TypeVar("T")
 LOG_EVERY_S = 30
 FIRST_PROCESS = os.environ.get("RANK", "0") == "0"
 """Of those that `torchrun` starts, the first alone speaks and writes."""
@@ -67,7 +65,7 @@ def bar(label: str, total: int | None, done: int = 0) -> Iterator[Callable[..., 
         yield advance
 
 
-def track(items: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
+def track[T](items: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
     with bar(label, len(items) if total is None and isinstance(items, Sized) else total) as advance:
         for item in items:
             yield item

@@ -38,7 +38,7 @@ def _full_disk_behind(error: BaseException | None) -> OSError | None:
 def explained() -> Iterator[None]:
     try:
         yield
-    except (BrokenPipeError, RgbtError):
+    except BrokenPipeError, RgbtError:
         raise
     except KeyboardInterrupt:
         raise Interrupted("Interrupted.", "Run the same command again; finished work is kept.") from None

@@ -34,7 +34,7 @@ class Shared:
     thermal: Annotated[Path | None, Option(help="The thermal folder or video.")] = None
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False
 
-    def load(self, flags: dict[str, Any] | None = None, implicit_spec: bool = True) -> "Spec":
+    def load(self, flags: dict[str, Any] | None = None, implicit_spec: bool = True) -> Spec:
         """The spec under `--set` and a command's own `flags` (dotted keys; None means not given)."""
         from pipelines.spec import load_spec
         from pipelines.spec.yaml_text import parse_yaml
@@ -75,7 +75,7 @@ class Shared:
             raise InputError(f"--workspace {self.workspace}: is a file.", "Name a folder.")
 
 
-def _without_companions(spec: "Spec", in_file: "Spec", overrides: dict[str, Any]) -> "Spec":
+def _without_companions(spec: Spec, in_file: Spec, overrides: dict[str, Any]) -> Spec:
     """Labels, pairs and a split describe the file's own frames, and not others that have the same names."""
     from pipelines.progress import say
 
@@ -95,7 +95,7 @@ def run_names(ctx: Context) -> list[str]:
     spec, workspace = (ctx.params.get(key) and Path(ctx.params[key]) for key in ("spec", "workspace"))
     try:
         return [run.name for run in completed_runs(Shared(spec, workspace).load().workspace)]
-    except (RgbtError, OSError):
+    except RgbtError, OSError:
         return []
 
 

@@ -55,7 +55,7 @@ def _declared_pixels(content: bytes) -> float:
             return header.width * header.height
     except Image.DecompressionBombError:
         return float("inf")
-    except (OSError, ValueError, SyntaxError):
+    except OSError, ValueError, SyntaxError:
         return 0  # OpenCV reads more kinds of TIFF than Pillow does, and is the judge of the rest.
 
 

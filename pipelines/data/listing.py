@@ -109,7 +109,7 @@ def _output_files(folder: str) -> list[str] | None:
         if "command" not in manifest["settings"]:
             return None
         return [os.path.join(folder, *name.split("/")) for name in (MANIFEST, *manifest["files"])]
-    except (InputError, LookupError, TypeError, AttributeError):
+    except InputError, LookupError, TypeError, AttributeError:
         return []  # Another tool's manifest hides nothing.
 
 

@@ -87,7 +87,7 @@ class Dataset:
         write_json(path, {**vars(self), "pairs": columns, "folders": places}, indent=False)
 
     @classmethod
-    def load(cls, path: Path) -> "Dataset":
+    def load(cls, path: Path) -> Dataset:
         stored = read_json(path)
         folders = [
             os.path.join((path.parent / near).resolve() if (path.parent / near).is_dir() else absolute, "")
@@ -102,7 +102,7 @@ class Dataset:
         columns["truth"] = parted_truth(columns["counts"], make_truth(*columns["truth"]))
         for name in ("aligned_wh", "label_wh"):
             columns[name] = map(tuple, columns[name])
-        return cls(list(map(Pair, *(columns[each.name] for each in fields(Pair)))), **stored)
+        return cls(list(map(Pair, *(columns[each.name] for each in fields(Pair)), strict=True)), **stored)
 
 
 _PLAIN = [each.name for each in fields(Pair) if each.name not in (*CAMERAS, "truth")]
@@ -154,5 +154,5 @@ class Split:
         write_json(path, vars(self))
 
     @classmethod
-    def load(cls, path: Path) -> "Split":
+    def load(cls, path: Path) -> Split:
         return cls(**read_json(path))

@@ -3,8 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from datetime import datetime, timezone
-from typing import TypeVar
+from datetime import UTC, datetime
 
 import numpy as np
 
@@ -12,8 +11,6 @@ from pipelines.data import video
 from pipelines.data.layouts import Entry
 from pipelines.spec.data import DataSpec
 
-A = TypeVar("A")
-B = TypeVar("B")
 # Containers round times to the millisecond, and float64 holds a Unix time to under a microsecond.
 _VIDEO_SLACK, _SLACK = 1e-3, 1e-6
 MAX_DEFAULT_TOLERANCE = 0.06  # a little over half the frame time of a 9 Hz thermal camera
@@ -25,7 +22,7 @@ _DATE = re.compile(
 _COUNT = re.compile(r"(\d+)(?:(?:\.|(?<=\d{10})[-_])(\d+))?")
 
 
-def nearest(
+def nearest[A, B](
     rgb: Iterable[tuple[float, A]], thermal: Iterable[tuple[float, B]], tolerance: float
 ) -> Iterator[tuple[A, B | None]]:
     """Each RGB item with the thermal item nearest in time, if near enough. Both come in order of time."""
@@ -37,7 +34,7 @@ def nearest(
         yield item, best[1] if best and abs(best[0] - seconds) <= tolerance + _SLACK else None
 
 
-def pair_frames(
+def pair_frames[A, B](
     rgb_path: str,
     thermal_path: str,
     rgb: Iterable[tuple[float, A]],
@@ -57,7 +54,7 @@ def timestamp(name: str, unit: str | None) -> float | None:
     if unit is None and (date := _DATE.search(name)):
         try:
             year, month, day, hour, minute, second = map(int, date.groups()[:6])
-            whole = datetime(year, month, day, hour, minute, second, tzinfo=timezone.utc).timestamp()
+            whole = datetime(year, month, day, hour, minute, second, tzinfo=UTC).timestamp()
             return whole + float(f"0.{date[7] or 0}")
         except ValueError:
             pass

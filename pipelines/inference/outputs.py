@@ -49,7 +49,7 @@ class OutputFolder(Artifact):
         try:
             manifest = self.manifest()
             ours = manifest is None or manifest["settings"] == {"command": command}
-        except (InputError, KeyError):
+        except InputError, KeyError:
             manifest, ours = None, False
         if not ours:
             raise InputError(f"{self.folder / MANIFEST}: was not written by `rgbt {command}`.", _ELSEWHERE)

@@ -31,7 +31,7 @@ class Predictor:
         rigs: str | Path | None = None,
         checkpoint: str = "best",
         throughput: bool = False,
-    ) -> "Predictor":
+    ) -> Predictor:
         """Load a run's folder or a bundle; several give the late fusion of their boxes.
 
         `rig` names one of several registrations, and `rigs` is a rigs.json to take it from in place of the

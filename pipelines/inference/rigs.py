@@ -19,7 +19,7 @@ def read_rigs(path: Path) -> dict[str, Rig]:
     try:
         if rigs := {name: checked_rig(values) for name, values in stored.items()}:
             return rigs
-    except (AttributeError, KeyError, TypeError, ValueError, IndexError):
+    except AttributeError, KeyError, TypeError, ValueError, IndexError:
         pass
     raise InputError(f"{path}: not a file of rigs.", "Give the rigs.json that `rgbt register` wrote.")
 

@@ -4,13 +4,11 @@ import gc
 import math
 from collections.abc import Callable, Hashable, Mapping
 from time import perf_counter
-from typing import TypeVar
 
 import numpy as np
 
 from pipelines import progress
 
-Key = TypeVar("Key", bound=Hashable)
 WARM_UP_CALLS = 4
 TURN_S = 0.25
 MAX_ROUNDS = 100_000
@@ -22,7 +20,7 @@ def _timed(work: Callable[[int], object], index: int) -> float:
     return perf_counter() - start
 
 
-def alternate(
+def alternate[Key: Hashable](
     contenders: Mapping[Key, Callable[[int], object]], rounds: int, seconds: float, label: str = "Timing"
 ) -> dict[Key, np.ndarray]:
     """Milliseconds of `work(0)`, `work(1)`, ... for each contender, which must synchronise its device.

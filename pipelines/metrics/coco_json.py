@@ -3,10 +3,9 @@
 import gzip
 import zlib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NotRequired, TypedDict
 
 from pydantic import Field, TypeAdapter, ValidationError
-from typing_extensions import NotRequired, TypedDict
 
 from pipelines.errors import InputError
 from pipelines.files import MIB, read_text

@@ -23,17 +23,17 @@ class TruthColumns(NamedTuple):
     occlusion: np.ndarray
 
     @classmethod
-    def of(cls, truths: Sequence[Truth]) -> "TruthColumns":
+    def of(cls, truths: Sequence[Truth]) -> TruthColumns:
         image, xywh = _images_and_boxes(truths)
         label = _joined([truth.labels for truth in truths], np.int64)
         ignore = _joined([truth.ignore for truth in truths], bool) | (label == ANY_CLASS)
         occlusion = _joined([truth.occlusion for truth in truths], np.int8)
         return cls(image, label, xywh, xywh[:, 2] * xywh[:, 3], ignore, occlusion)
 
-    def select(self, keep: np.ndarray) -> "TruthColumns":
+    def select(self, keep: np.ndarray) -> TruthColumns:
         return TruthColumns(*(column[keep] for column in self))
 
-    def per_class(self, classes: int) -> "TruthColumns":
+    def per_class(self, classes: int) -> TruthColumns:
         """With each region that applies to every class repeated for each, since COCO has no such label."""
         shared = self.label == ANY_CLASS
         copies = self.select(np.repeat(np.arange(len(shared)), np.where(shared, classes, 1)))
@@ -48,7 +48,7 @@ class DetectionColumns(NamedTuple):
     score: np.ndarray
 
     @classmethod
-    def of(cls, detections: Sequence[Detections]) -> "DetectionColumns":
+    def of(cls, detections: Sequence[Detections]) -> DetectionColumns:
         image, xywh = _images_and_boxes(detections)
         label = _joined([found.labels for found in detections], np.int64)
         return cls(image, label, xywh, _joined([found.scores for found in detections], np.float64))
@@ -57,7 +57,7 @@ class DetectionColumns(NamedTuple):
     def area(self) -> np.ndarray:
         return self.xywh[:, 2] * self.xywh[:, 3]
 
-    def select(self, keep: np.ndarray) -> "DetectionColumns":
+    def select(self, keep: np.ndarray) -> DetectionColumns:
         return DetectionColumns(*(column[keep] for column in self))
 
 

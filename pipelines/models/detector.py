@@ -55,7 +55,7 @@ class Detector(nn.Module):
     def _frozen(self) -> list[nn.Module]:
         return stem_modules(self.backbone) if self.spec.freeze_stem else []
 
-    def train(self, mode: bool = True) -> "Detector":
+    def train(self, mode: bool = True) -> Detector:
         super().train(mode)
         for module in self._frozen():
             module.eval()

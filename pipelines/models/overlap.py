@@ -10,7 +10,10 @@ def _area(left: Tensor, top: Tensor, right: Tensor, bottom: Tensor) -> Tensor:
 
 def _shared_and_union(first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:
     one, other = first.unbind(-1), second.unbind(-1)
-    shared = _area(*map(torch.maximum, one[:2], other[:2]), *map(torch.minimum, one[2:], other[2:]))
+    shared = _area(
+        *map(torch.maximum, one[:2], other[:2], strict=True),
+        *map(torch.minimum, one[2:], other[2:], strict=False),
+    )
     return shared, (_area(*one) + _area(*other) - shared).clamp(min=1e-6)
 
 
@@ -22,5 +25,8 @@ def iou(first: Tensor, second: Tensor) -> Tensor:
 def generalised_iou(first: Tensor, second: Tensor) -> Tensor:
     shared, union = _shared_and_union(first, second)
     one, other = first.unbind(-1), second.unbind(-1)
-    hull = _area(*map(torch.minimum, one[:2], other[:2]), *map(torch.maximum, one[2:], other[2:]))
+    hull = _area(
+        *map(torch.minimum, one[:2], other[:2], strict=True),
+        *map(torch.maximum, one[2:], other[2:], strict=False),
+    )
     return shared / union - (hull - union) / hull.clamp(min=1e-6)

@@ -43,7 +43,7 @@ def read_checkpoint(path: Path) -> tuple[dict[str, Tensor], list[str]]:
             name.removeprefix("module."): each for name, each in stored.get("state_dict", stored).items()
         }
         return weights, list(known.get("classes") or known.get("CLASSES") or ())
-    except (pickle.UnpicklingError, RuntimeError, EOFError, AttributeError, KeyError, IndexError, ValueError):
+    except pickle.UnpicklingError, RuntimeError, EOFError, AttributeError, KeyError, IndexError, ValueError:
         raise InputError(
             f"{path}: is damaged, is no checkpoint, or cannot be read without running code from it.",
             "Give model.init_from a run or an MMDetection TOOD checkpoint.",

@@ -58,7 +58,7 @@ def _read(path: Path, frame_wh: tuple[int, int]) -> tuple[np.ndarray, np.ndarray
         )
         fisheye = any(_numbers(storage.getNode("fisheye_model")))
         fisheye |= storage.getNode("distortion_model").string() in ("equidistant", "fisheye")
-    except (cv2.error, SystemError, ValueError):
+    except cv2.error, SystemError, ValueError:
         raise InputError(f"{path}: OpenCV cannot read it as a calibration.", _REMEDY) from None
     if fisheye:
         raise InputError(f"{path}: is a fisheye calibration, which is not supported.", _REMEDY)

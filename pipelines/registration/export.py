@@ -110,7 +110,7 @@ def exported_rigs(places: Iterable[Path]) -> dict[str, Rig]:
         try:
             rigs = {name: checked_rig(values) for name, values in record["rigs"].items()}
             return {pair_id: rigs[name] for pair_id, name in record["pairs"].items()}
-        except (AttributeError, LookupError, TypeError, ValueError):
+        except AttributeError, LookupError, TypeError, ValueError:
             raise InputError(
                 f"{path}: was altered.", "Restore it, or run `rgbt register --out` again."
             ) from None

@@ -40,7 +40,7 @@ class Task:
     thermal_lens: Lens | None = None
 
     @classmethod
-    def of(cls, name: str, pairs: list[Pair], settings: RegisterSpec) -> "Task":
+    def of(cls, name: str, pairs: list[Pair], settings: RegisterSpec) -> Task:
         sizes = pairs[0].rgb.size_wh, pairs[0].thermal.size_wh
         rgb = known_lens(settings.rgb_calibration, "rgb", sizes[0])
         thermal = known_lens(settings.thermal_calibration, "thermal", sizes[1])

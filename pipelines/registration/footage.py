@@ -38,7 +38,7 @@ class Camera:
 
     images: list[np.ndarray]
     box: np.ndarray
-    _halved: "Camera | None" = field(default=None, repr=False)
+    _halved: Camera | None = field(default=None, repr=False)
 
     @property
     def extent(self) -> np.ndarray:
@@ -87,7 +87,7 @@ class Footage:
     def __len__(self) -> int:
         return len(self.rgb.images)
 
-    def some(self, count: int) -> "Footage":
+    def some(self, count: int) -> Footage:
         if count >= len(self):
             return self
         rgb, thermal = (Camera(evenly(c.images, count), c.box) for c in (self.rgb, self.thermal))

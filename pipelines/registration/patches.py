@@ -29,10 +29,10 @@ class Matches:
     def reach(self) -> int:
         return self.scores.shape[-1] // 2
 
-    def __add__(self, other: "Matches") -> "Matches":
+    def __add__(self, other: Matches) -> Matches:
         return replace(self, scores=self.scores + other.scores)
 
-    def squares(self) -> list["Matches"]:
+    def squares(self) -> list[Matches]:
         """The black and the white squares of a chessboard, each square two cells wide."""
         rows, columns = np.indices(self.seen.shape) // 2
         return [replace(self, seen=self.seen * ((rows + columns) % 2 == colour)) for colour in range(2)]

@@ -44,7 +44,7 @@ class Spec(Section):
             raise ValueError(f"unknown preset '{name}'; choose one of {', '.join(known)}")
         return _merged(read_yaml(PRESETS / f"{name}.yaml"), values)
 
-    def changed(self, overrides: Mapping[str, Any]) -> "Spec":
+    def changed(self, overrides: Mapping[str, Any]) -> Spec:
         """A copy with dotted keys set. A new `preset` applies to what this spec left to its preset."""
         values, preset = self.plain(), Spec(preset=self.preset).plain()
         for section in PRESET_SECTIONS:

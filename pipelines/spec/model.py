@@ -34,7 +34,7 @@ class ModelSpec(Section):
     realign: bool = Field(False, description="Undo any unusual slip between the cameras before detecting.")
 
     @model_validator(mode="after")
-    def _enough_levels(self) -> "ModelSpec":
+    def _enough_levels(self) -> ModelSpec:
         if self.first_stride << (self.levels - 1) < 32:
             raise ValueError("first_stride 4 needs at least 4 levels")
         return self

@@ -30,7 +30,7 @@ class GivenTransform(Section):
     points_file: SpecPath | None = Field(None, description="The file that the point-picking page saved.")
 
     @model_validator(mode="after")
-    def _one_way(self) -> "GivenTransform":
+    def _one_way(self) -> GivenTransform:
         if len(self.ways) > 1:
             raise ValueError(f"give only one of {' and '.join(self.ways)}")
         return self
@@ -46,7 +46,7 @@ class Calibration(Section):
     dist_coeffs: list[float] | None = Field(None, description="OpenCV's k1, k2, p1, p2[, k3[, k4, k5, k6]].")
 
     @model_validator(mode="after")
-    def _complete(self) -> "Calibration":
+    def _complete(self) -> Calibration:
         if not (self.file is None) == (self.camera_matrix is not None) == (self.dist_coeffs is not None):
             raise ValueError("give either file, or both camera_matrix and dist_coeffs")
         return self
@@ -73,7 +73,7 @@ class RegisterSpec(GivenTransform):
     )
 
     @model_validator(mode="after")
-    def _none_means_none(self) -> "RegisterSpec":
+    def _none_means_none(self) -> RegisterSpec:
         if self.method == "none" and (self.ways or self.rigs):
             raise ValueError(
                 "method 'none' says that the data is aligned, so it takes no homography or points"

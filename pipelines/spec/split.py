@@ -23,7 +23,7 @@ class SplitSpec(Section):
     )
 
     @model_validator(mode="after")
-    def _leaves_train(self) -> "SplitSpec":
+    def _leaves_train(self) -> SplitSpec:
         if self.val + self.test >= 1:
             raise ValueError("val and test must add up to less than 1")
         return self

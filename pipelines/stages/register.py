@@ -33,7 +33,7 @@ class _Plan:
     aligned: str | None = None
 
     @classmethod
-    def of(cls, spec: Spec, dataset: Dataset) -> "_Plan":
+    def of(cls, spec: Spec, dataset: Dataset) -> _Plan:
         settings, pairs = spec.register, dataset.pairs
         unequal = next((pair for pair in pairs if pair.rgb.size_wh != pair.thermal.size_wh), None)
         if settings.method == "none" and unequal:

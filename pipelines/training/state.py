@@ -38,7 +38,7 @@ def load_state(folder: Path) -> dict[str, Any] | None:
                 if archive.testzip():
                     raise zipfile.BadZipFile("a checksum is wrong")
             state: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True)
-        except (zipfile.BadZipFile, pickle.UnpicklingError, RuntimeError, EOFError):
+        except zipfile.BadZipFile, pickle.UnpicklingError, RuntimeError, EOFError:
             progress.warn(f"{path} is damaged and cannot be resumed from.")
             continue
         check_format(path, state.get("format"), FORMAT_VERSION)

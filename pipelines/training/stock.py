@@ -3,6 +3,7 @@
 Loader processes decode and resize every epoch, and the stock head assigns image by image.
 """
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -74,6 +75,8 @@ class StockTraining:
             num_workers=LOADER_PROCESSES,
             persistent_workers=True,
             collate_fn=list,
+            # As MMDetection does. Python's default would run the caller's script again in each process.
+            multiprocessing_context="fork" if hasattr(os, "fork") else None,
         )
 
     def epoch(self, aligned: bool = True) -> None:

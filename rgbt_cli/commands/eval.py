@@ -76,7 +76,7 @@ def names_data(shared: Shared) -> bool:
     return bool(shared.spec or shared.data or shared.rgb or shared.thermal or any(keys))
 
 
-def show_with_notes(table: "Table") -> None:
+def show_with_notes(table: Table) -> None:
     show_table(table.title, table.headings, table.rows)
     for note in table.notes:
         show(note)

@@ -79,7 +79,7 @@ def test_eval_is_deterministic_and_folding_changes_nothing(backbone, fusion):
         detector(*images())
         first, second = detector.eval()(*images()), detector(*images())
         folded = for_inference(detector)
-        assert all(map(torch.equal, first, second))
+        assert all(map(torch.equal, first, second, strict=True))
         torch.testing.assert_close(folded(*images()), first, atol=2e-3, rtol=1e-4)
     assert not any(isinstance(module, torch.nn.BatchNorm2d) for module in folded.modules())
 

@@ -41,7 +41,7 @@ def declared_size(width: object, height: object) -> tuple[int, int] | None:
     """Tools write 0, or nothing, where they do not know."""
     try:
         size = round(float(str(width))), round(float(str(height)))
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     return size if min(size) > 0 else None
 

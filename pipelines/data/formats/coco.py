@@ -69,7 +69,7 @@ def parse_coco(document: Any, path: Path, problems: list[str]) -> Coco:
         else:
             try:
                 image.boxes.append(_box(record, coco.categories.get(category, category), place))
-            except (TypeError, ValueError):
+            except TypeError, ValueError:
                 problems.append(f"{path}, {place} ({image.name}): bbox is not four numbers.")
     for record in annotations:
         if (image := coco.images.get(_text(record, "image_id") or "")) and not image.boxes:

@@ -44,11 +44,11 @@ class Canvas:
     thermal: np.ndarray
 
     @classmethod
-    def blank(cls) -> "Canvas":
+    def blank(cls) -> Canvas:
         width, height = (SCALE * (side + 2 * MARGIN) for side in THERMAL_WH)
         return cls(np.zeros((height, width, 3), np.uint8), np.zeros((height, width), np.uint8))
 
-    def copy(self) -> "Canvas":
+    def copy(self) -> Canvas:
         return Canvas(self.rgb.copy(), self.thermal.copy())
 
     def paint(self, shapes: list[Shape], light: ArrayLike = 1) -> None:

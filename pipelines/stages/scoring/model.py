@@ -58,7 +58,7 @@ class ScoredModel:
         return frozenset().union(*(member.trained_on for member in self.members))
 
     @cached_property
-    def loaded(self) -> "Model":
+    def loaded(self) -> Model:
         from pipelines.inference.model import load_model
 
         folders = [member.folder for member in self.members]

@@ -199,7 +199,7 @@ def require_same_pairs(selections: list[Selection]) -> None:
             cause = f"{len(first.pairs)} and {len(other.pairs)} pairs, {len(ours & theirs)} in common"
         elif first.classes != other.classes:
             cause = f"the classes are {', '.join(first.classes)} and {', '.join(other.classes)}"
-        elif not all(map(np.array_equal, first.reference.truth, other.reference.truth)):
+        elif not all(map(np.array_equal, first.reference.truth, other.reference.truth, strict=True)):
             cause = "the same frames, but other boxes (the labels or the registration changed)"
         else:
             continue
