@@ -62,7 +62,7 @@ def simulate(
         others = (chosen + random.integers(len(pool) // 4, 3 * len(pool) // 4, count)) % len(pool)
         frames = [(rgb, _frames(pool[other])[1]) for (rgb, _), other in zip(frames, others, strict=True)]
     elif row == "blank":
-        camera, sigma = random.integers(2), random.choice([0, 3])
+        camera, sigma = random.integers(2), int(random.choice([0, 3]))
         for index, pair in enumerate(frames):
             flat = noisy(np.full_like(pair[camera], 40), random, sigma)
             frames[index] = (pair[0], flat) if camera else (flat, pair[1])

@@ -41,7 +41,7 @@ class SimulatedRig:
         lenses = [Lens(), Lens()]
         if radial:
             camera = random.integers(2)
-            lenses[camera] = _lens(random.choice([-radial, radial]), (rgb_wh, size)[camera])
+            lenses[camera] = _lens(float(random.choice([-radial, radial])), (rgb_wh, size)[camera])
         thermal_wh = (size * (thermal_width or size[0]) / size[0]).round().astype(int)
         return cls(Transform(matrix, *lenses), rgb_wh, size, thermal_wh)
 

@@ -12,7 +12,7 @@ def _shared_and_union(first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:
     one, other = first.unbind(-1), second.unbind(-1)
     shared = _area(
         *map(torch.maximum, one[:2], other[:2], strict=True),
-        *map(torch.minimum, one[2:], other[2:], strict=False),
+        *map(torch.minimum, one[2:], other[2:], strict=True),
     )
     return shared, (_area(*one) + _area(*other) - shared).clamp(min=1e-6)
 
@@ -27,6 +27,6 @@ def generalised_iou(first: Tensor, second: Tensor) -> Tensor:
     one, other = first.unbind(-1), second.unbind(-1)
     hull = _area(
         *map(torch.minimum, one[:2], other[:2], strict=True),
-        *map(torch.maximum, one[2:], other[2:], strict=False),
+        *map(torch.maximum, one[2:], other[2:], strict=True),
     )
     return shared / union - (hull - union) / hull.clamp(min=1e-6)
