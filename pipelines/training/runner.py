@@ -49,10 +49,7 @@ def build_runner(
         default_hooks=dict.fromkeys(_UNUSED_HOOKS),
         visualizer={"type": "Visualizer", "name": name, "vis_backends": logs, "save_dir": scratch},
         launcher="pytorch" if dist.is_distributed() else "none",
-        env_cfg={
-            "cudnn_benchmark": True,
-            "mp_cfg": {"mp_start_method": get_start_method(), "opencv_num_threads": -1},
-        },
+        env_cfg={"mp_cfg": {"mp_start_method": get_start_method(), "opencv_num_threads": -1}},
         randomness={"seed": 0},
         default_scope=None,
         log_level="ERROR",

@@ -79,6 +79,8 @@ class StockTraining:
             multiprocessing_context="fork" if hasattr(os, "fork") else None,
         )
 
+    # MMDetection leaves cuDNN's search for kernels off.
+    @torch.backends.cudnn.flags(enabled=True, benchmark=False)
     def epoch(self, aligned: bool = True) -> None:
         for samples in self.loader:
             rgb, thermal, boxes, labels = (
