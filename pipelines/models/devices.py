@@ -46,24 +46,6 @@ def synchronise(device: torch.device) -> None:
         torch.cuda.synchronize(device)
 
 
-def side_by_side[T](work: Callable[[int, Tensor], T], tensors: Sequence[Tensor]) -> list[T]:
-    """`work(index, tensor)` for each. In a CUDA graph they are branches, so the small ones cost no time."""
-    if not (tensors[0].is_cuda and torch.cuda.is_current_stream_capturing()):
-        return [work(*each) for each in enumerate(tensors)]
-    trunk, branches = torch.cuda.current_stream(), [torch.cuda.Stream() for _ in tensors[1:]]
-    for branch, tensor in zip(branches, tensors[1:], strict=True):
-        branch.wait_stream(trunk)
-        # The backward pass reads it on the branch too, while the trunk might reuse its memory.
-        tensor.record_stream(branch)
-    results = []
-    for index, stream in enumerate([trunk, *branches]):
-        with torch.cuda.stream(stream):
-            results.append(work(index, tensors[index]))
-    for branch in branches:
-        trunk.wait_stream(branch)
-    return results
-
-
 class _PerThread(threading.local):
     def __init__(self) -> None:
         self.calls: Counter[Hashable] = Counter()

@@ -1,18 +1,16 @@
 """MMDetection's TOOD head, with its own layers and weights, run with static shapes."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from pipelines.models.devices import side_by_side
 from pipelines.models.openmmlab import TOODHead, mmdet_scope
 from pipelines.models.sampling import Sampler, cell_grid
 from pipelines.spec.model import ModelSpec
 
-Level = Callable[[int, Tensor], tuple[Tensor, Tensor]]
 ANCHOR_STRIDES = 8
 """The side of ATSS's square anchors, in strides."""
 
@@ -43,18 +41,16 @@ class StaticHead(TOODHead):
         self.sampler = Sampler()
         self.init_weights()
 
-    def forward(self, levels: Sequence[Tensor], level: Level | None = None) -> tuple[Tensor, Tensor]:
-        """Returns float32 boxes (N, points, 4) in input pixels and scores (N, points, classes).
-
-        `level` is a compiled form of `self.level`.
-        """
-        boxes, scores = zip(*side_by_side(level or self.level, levels), strict=True)
+    def forward(self, levels: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+        """Returns float32 boxes (N, points, 4) in input pixels and scores (N, points, classes)."""
+        boxes, scores = zip(*(self._level(index, level) for index, level in enumerate(levels)), strict=True)
         return torch.cat(boxes, dim=2).transpose(1, 2), torch.cat(scores, dim=2).transpose(1, 2)
 
-    def level(self, index: int, features: Tensor) -> tuple[Tensor, Tensor]:
-        layers = []
+    def _level(self, index: int, features: Tensor) -> tuple[Tensor, Tensor]:
+        layers, dtype = [], features.dtype
         for conv in self.inter_convs:
-            features = conv(features)
+            # CUDA's autocast leaves group norm's output in float32.
+            features = conv(features).to(dtype)
             layers.append(features)
         stack = torch.cat(layers, dim=1)
         pooled = stack.mean(dim=(2, 3), keepdim=True)

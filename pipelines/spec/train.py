@@ -67,7 +67,5 @@ class TrainSpec(Section):
     cache_gib: float | None = Field(
         None, ge=0, description="Memory for decoded frames. Default: a quarter of what is free."
     )
-    compile: bool | None = Field(
-        None, description="Use torch.compile, which needs a compiler. Default: on a GPU, for long runs."
-    )
+    compile: bool = Field(False, description="Use torch.compile, which takes minutes and a C++ compiler.")
     tensorboard: bool = Field(False, description="Also write TensorBoard logs into the run.")

@@ -15,12 +15,10 @@ from pipelines import progress
 from pipelines.errors import RgbtError
 from pipelines.files import write_json
 from pipelines.models.checkpoint import save_weights
-from pipelines.models.compilation import can_compile
 from pipelines.models.detector import Detector
 from pipelines.models.transfer import start_from
 from pipelines.runs import Run
 from pipelines.spec import Spec
-from pipelines.spec.train import TrainSpec
 from pipelines.training.batches import Batches
 from pipelines.training.frames import FrameStore
 from pipelines.training.learner import Learner
@@ -35,7 +33,6 @@ from pipelines.training.validation import Validator
 
 # The CPU's allocator, the CUDA driver, and cuDNN and cuBLAS each say it their own way.
 _NO_MEMORY = re.compile("allocate memory|out of memory|ALLOC(ATION)?_FAILED")
-COMPILE_FROM_PIXELS = 30e9
 
 
 def cache_bytes(spec: Spec) -> float:
@@ -46,14 +43,6 @@ def cache_bytes(spec: Spec) -> float:
     )
 
 
-def _compiles(spec: TrainSpec, device: torch.device, pixels: int) -> bool:
-    """Unless the spec decides: where a run over so many `pixels` repays the wait, and a compiler works."""
-    if spec.compile is not None:
-        return spec.compile
-    alone_on_gpu = device.type == "cuda" and not dist.is_distributed()
-    return alone_on_gpu and pixels >= COMPILE_FROM_PIXELS and can_compile(device)
-
-
 def assemble(spec: Spec, detector: Detector, store: FrameStore) -> tuple[Learner, Updater, Batches]:
     device = process_device(spec.train.device)
     if device.type == "cuda":
@@ -62,11 +51,8 @@ def assemble(spec: Spec, detector: Detector, store: FrameStore) -> tuple[Learner
     detector.to(device, memory_format=torch.channels_last).train()
     batches = Batches(store, spec.train, device.type == "cuda", dist.get_rank(), dist.get_world_size())
     width, height = batches.window_wh.tolist()
+    learner = Learner(detector, (width, height), spec.train.compile)
     steps = schedule_for(spec.train, len(store)).steps
-    compile = _compiles(spec.train, device, steps * spec.train.batch_size * width * height)
-    if compile:
-        progress.say("Compiling the model, which can take a few minutes the first time.")
-    learner = Learner(detector, (width, height), compile)
     return learner, Updater(detector, spec.train, steps, learner.dtype), batches
 
 

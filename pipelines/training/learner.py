@@ -1,13 +1,13 @@
 """One training step, as mmengine's Runner calls it."""
 
+from contextlib import nullcontext
+
 import torch
 from mmengine.model import BaseModel
 from torch import Tensor, nn
 
 from pipelines.models.assignment import Targets, points_of
-from pipelines.models.compilation import compiled
 from pipelines.models.cpu_kernels import CpuKernels
-from pipelines.models.cuda_kernels import CudaKernels
 from pipelines.models.detector import Detector
 from pipelines.models.devices import Graphed, training_dtype
 from pipelines.models.loss import tood_loss
@@ -29,7 +29,7 @@ class Learner(BaseModel):
         self.detector, self.window_wh, self.aligned = detector, window_wh, False
         self.device = detector.gain.device
         self.dtype = training_dtype(self.device)
-        self._network = compiled(detector) if compile else detector.forward
+        self._network = torch.compile(detector.forward, dynamic=False) if compile else detector.forward
         self._gradients = Graphed(self._forward_backward, self.device)
 
     def forward(self, *tensors: Tensor, mode: str = "loss") -> dict[str, Tensor]:
@@ -38,7 +38,7 @@ class Learner(BaseModel):
         half = self.dtype != torch.float32
         with (
             torch.autocast(self.device.type, self.dtype if half else None, half, cache_enabled=False),
-            CpuKernels() if self.device.type == "cpu" else CudaKernels(),
+            CpuKernels() if self.device.type == "cpu" else nullcontext(),
         ):
             boxes, scores = self._network(rgb, thermal)
         points = points_of(self.window_wh[::-1], tuple(self.detector.strides), self.device)

@@ -9,10 +9,7 @@ import torch
 from pipelines import train
 from pipelines.inference.backends.pytorch import TorchBackend
 from pipelines.models.checkpoint import load_detector
-from pipelines.models.cuda_kernels import CudaKernels
-from pipelines.models.detector import Detector
 from pipelines.runs import Run
-from pipelines.spec.model import ModelSpec
 from pipelines.training.fit import assemble
 from pipelines.training.frames import FrameStore
 
@@ -46,24 +43,6 @@ def test_graphed_float16_inference_follows_the_cpu(trained):
         np.testing.assert_allclose(scores, true_scores, atol=0.02)
         sure = true_scores.max(axis=2) > 0.3
         np.testing.assert_allclose(boxes[sure], true_boxes[sure], atol=1)
-
-
-@pytest.mark.parametrize("backbone", ["resnet50", "convnext_mini"])
-def test_fused_blocks_follow_the_cpu(backbone):
-    torch.manual_seed(0)
-    detector = Detector(ModelSpec(backbone=backbone, channels=32, head_convs=2), 2).eval()
-    for layer in detector.modules():
-        if isinstance(layer, torch.nn.BatchNorm2d):
-            layer.weight.data.fill_(0.7)
-    images = [torch.randint(256, (2, 96, 128, depth), dtype=torch.uint8) for depth in (3, 1)]
-    planes = [image.permute(0, 3, 1, 2) for image in images]
-    gpu = TorchBackend(detector, "cuda").detector
-    with torch.no_grad():
-        expected = detector.features(*planes)
-        with CudaKernels():
-            found = gpu.features(*(each.cuda() for each in planes))
-    for ours, theirs in zip(found, expected, strict=True):
-        torch.testing.assert_close(ours.float().cpu(), theirs, rtol=0, atol=0.02 * float(theirs.abs().max()))
 
 
 def test_a_run_on_the_gpu_learns(trained, tmp_path):

@@ -1,20 +1,15 @@
 """Running a detector in PyTorch: norms folded, channels last, and on CUDA float16 replayed as a graph."""
 
 import threading
-from collections.abc import Callable
-from contextlib import nullcontext
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from pipelines import progress
-from pipelines.models.compilation import compiled
-from pipelines.models.cuda_kernels import CudaKernels
 from pipelines.models.detector import Detector
 from pipelines.models.devices import Graphed, inference_dtype, pick_device, synchronise
-from pipelines.models.folding import for_inference, fuse_for_cudnn
+from pipelines.models.folding import for_inference
 
 
 def as_planes(images: np.ndarray) -> Tensor:
@@ -30,23 +25,15 @@ class TorchBackend:
     ) -> None:
         self.device, self._compile, self._capture = pick_device(device), compile, capture
         self.detector = for_inference(detector)
-        if self.device.type == "cuda" and torch.version.cuda and torch.backends.cudnn.is_available():
-            fuse_for_cudnn(self.detector)
         # A graph has one set of inputs and outputs, so threads take turns.
         self._turn = threading.Lock()
         self._run_in(inference_dtype(self.device))
 
     def _run_in(self, dtype: torch.dtype) -> None:
         self.detector.to(self.device, dtype, memory_format=torch.channels_last)
-        self._network = self._graphed(compiled(self.detector) if self._compile else self.detector)
-        self._fuse = self._graphed(self.detector.fuse)
-
-    def _graphed(self, part: Callable[[Tensor, Tensor], Any]) -> Graphed:
-        def work(rgb: Tensor, thermal: Tensor) -> Any:
-            with CudaKernels() if rgb.is_cuda else nullcontext():
-                return part(rgb, thermal)
-
-        return Graphed(work, self.device, self._capture)
+        network = torch.compile(self.detector, dynamic=False) if self._compile else self.detector
+        self._network = Graphed(network, self.device, self._capture)
+        self._fuse = Graphed(self.detector.fuse, self.device, self._capture)
 
     @torch.no_grad()
     def __call__(self, rgb: np.ndarray, thermal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

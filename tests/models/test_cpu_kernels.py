@@ -5,7 +5,6 @@ import torch
 from torch import nn
 
 from pipelines.models.cpu_kernels import CpuKernels
-from pipelines.models.cuda_kernels import CudaKernels
 
 LAYERS = {
     "depthwise 7": lambda: nn.Conv2d(6, 6, 7, padding=3, groups=6),
@@ -16,15 +15,11 @@ LAYERS = {
     "even": lambda: nn.Conv2d(6, 6, 4, padding=2, groups=6),
     "oblong": lambda: nn.Conv2d(6, 6, (5, 1), padding=2, groups=6),
     "dense": lambda: nn.Conv2d(6, 6, 7, padding=3),
-    "narrow 3": lambda: nn.Conv2d(6, 3, 3, padding=1),
-    "narrow 1, no bias": lambda: nn.Conv2d(6, 12, 1, bias=False),
-    "unpadded": lambda: nn.Conv2d(6, 6, 3),
     "batch norm": lambda: nn.BatchNorm2d(6),
     "group norm": lambda: nn.GroupNorm(3, 6),
-    "layer norm": lambda: nn.LayerNorm(16),
+    "layer norm": lambda: nn.LayerNorm(13),
     "gelu": nn.GELU,
 }
-ANY_WIDTH = [(name, 16) for name in LAYERS] + [("narrow 3", 13), ("depthwise 7", 13)]
 
 
 def outcome(layer, image, half):
@@ -36,13 +31,12 @@ def outcome(layer, image, half):
 
 
 @pytest.mark.parametrize("half", [False, True])
-@pytest.mark.parametrize(("name", "width"), ANY_WIDTH)
-@pytest.mark.parametrize("kernels", [CpuKernels, CudaKernels])
-def test_results_gradients_and_statistics_equal_pytorchs(kernels, name, width, half):
+@pytest.mark.parametrize("name", LAYERS)
+def test_results_gradients_and_statistics_equal_pytorchs(name, half):
     torch.manual_seed(0)
-    layer, image = LAYERS[name](), torch.randn(3, 6, 9, width).contiguous(memory_format=torch.channels_last)
+    layer, image = LAYERS[name](), torch.randn(3, 6, 9, 13).contiguous(memory_format=torch.channels_last)
     expected = outcome(copy.deepcopy(layer), image, half)
-    with kernels():
+    with CpuKernels():
         found = outcome(layer, image, half)
     for ours, theirs in zip(found, expected, strict=True):
         allowed = (0.03 if half else 1e-5) * float(theirs.detach().abs().max())
