@@ -20,6 +20,7 @@ class AugmentSpec(Section):
     crop_wh: tuple[Tile, Tile] | None = Field(
         None, description="Train on windows of this size, mostly around objects. Default: the whole input."
     )
+    paste: Share = Field(0, description="The chance of pasting in an object from another pair of the batch.")
     gain: Share = Field(0, description="The spread of each camera's brightness, contrast and colour.")
     lighting: Share = Field(0, description="The chance of darkness or glare in RGB.")
     polarity: Share = Field(0, description="The chance of inverting thermal.")

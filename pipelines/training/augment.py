@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pipelines.portable.boxes import Truth, areas, clip
+from pipelines.portable.boxes import Truth, areas
 from pipelines.spec.train import AugmentSpec
 
 AROUND_OBJECT = 0.75
@@ -20,6 +20,18 @@ LUMA = np.array([0.299, 0.587, 0.114])
 CHANNELS = {"rgb": slice(0, 3), "thermal": slice(3, 4)}
 
 
+def seen_within(truth: Truth, rectangle: np.ndarray) -> Truth:
+    seen = truth.boxes.clip(np.tile(rectangle[:2], 2), np.tile(rectangle[2:], 2))
+    cut = areas(seen) < MIN_VISIBLE * areas(truth.boxes)
+    return truth._replace(boxes=seen, ignore=truth.ignore | cut).select(areas(seen) > 0)
+
+
+def draw_object(rng: np.random.Generator, truth: Truth) -> np.ndarray:
+    """A class first, then one of its boxes, so that rare classes are seen more often."""
+    objects = truth.select(~truth.ignore)
+    return rng.choice(objects.boxes[objects.labels == rng.choice(np.unique(objects.labels))])
+
+
 class View(NamedTuple):
     """A point of the frame at p appears in the window at `p * scale + offset`. A mirror's x scale is < 0."""
 
@@ -29,9 +41,7 @@ class View(NamedTuple):
     def carry(self, truth: Truth, window_wh: np.ndarray) -> Truth:
         corners = truth.boxes.reshape(-1, 2, 2) * self.scale + self.offset
         whole = np.sort(corners, axis=1).reshape(-1, 4).astype(np.float32)
-        seen = clip(whole, window_wh.tolist())
-        cut = areas(seen) < MIN_VISIBLE * areas(whole)
-        return truth._replace(boxes=seen, ignore=truth.ignore | cut).select(areas(seen) > 0)
+        return seen_within(truth._replace(boxes=whole), np.array([0, 0, *window_wh], np.float32))
 
 
 def draw_view(
@@ -42,10 +52,8 @@ def draw_view(
     spare, slack = window_wh - frame_wh * scale, spec.move * window_wh
     low, high = np.minimum(spare, 0) - slack, np.maximum(spare, 0) + slack
     offset = rng.uniform(low, high) if spec.move or spec.crop_wh or spec.zoom > 1 else np.zeros(2)
-    objects = truth.select(~truth.ignore)
-    if spec.crop_wh and len(objects.labels) and rng.random() < AROUND_OBJECT:
-        # A class first, then one of its boxes, so that rare classes are seen more often.
-        box = rng.choice(objects.boxes[objects.labels == rng.choice(np.unique(objects.labels))])
+    if spec.crop_wh and not truth.ignore.all() and rng.random() < AROUND_OBJECT:
+        box = draw_object(rng, truth)
         offset = (rng.uniform(0.1, 0.9, 2) * window_wh - (box[:2] + box[2:]) / 2 * scale).clip(low, high)
     if rng.random() < spec.flip:
         # Mirrored about the part of the window that the frame fills when nothing else moves it.
@@ -90,12 +98,21 @@ def draw_lost(rng: np.random.Generator, spec: AugmentSpec, optional: Sequence[st
     return None
 
 
+def _pasted(windows: Tensor, patches: Tensor) -> Tensor:
+    """Within its row of `patches` (N, 4), each of `windows` (N, C, H, W) shows the one before it."""
+    down, across = (torch.arange(side, device=windows.device) + 0.5 for side in windows.shape[2:])
+    left, top, right, bottom = patches[:, :, None, None, None].unbind(1)
+    within = (across > left) & (across < right) & (down[:, None] > top) & (down[:, None] < bottom)
+    return torch.where(within, windows.roll(1, 0), windows)
+
+
 def render(
-    frames: Tensor, lookups: Tensor, tones: Tensor, window_wh: tuple[int, int]
+    frames: Tensor, lookups: Tensor, tones: Tensor, patches: Tensor, window_wh: tuple[int, int]
 ) -> tuple[Tensor, Tensor]:
     """Apply the draws to uint8 `frames` (N, h, w, 4). Returns rgb and thermal windows, channels last.
 
     `lookups` (N, camera, xy, 2) holds the slope and intercept from window pixels to `grid_sample`'s units.
+    `patches` is (N, 4), or (0, 4) where the recipe pastes nothing.
     """
     count, (width, height) = len(frames), window_wh
     across, down = (torch.arange(side, device=frames.device) + 0.5 for side in window_wh)
@@ -107,7 +124,9 @@ def render(
         sampled.append(
             torch.nn.functional.grid_sample(planes[:, channels].float(), grid, align_corners=False)
         )
-    pixels = torch.cat(sampled, dim=1).flatten(2).transpose(1, 2)
+    both = torch.cat(sampled, dim=1)
+    # Pasted before toning, so that a black camera stays wholly black.
+    pixels = (_pasted(both, patches) if len(patches) else both).flatten(2).transpose(1, 2)
     toned = torch.baddbmm(tones[:, None, :, 4], pixels, tones[:, :, :4].transpose(1, 2)).clamp_(0, 255)
     windows = toned.view(count, height, width, 4).permute(0, 3, 1, 2)
     return windows[:, :3], windows[:, 3:]

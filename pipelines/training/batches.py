@@ -14,6 +14,7 @@ from pipelines.portable.preprocess import box_scale, fitted_wh
 from pipelines.spec.train import TrainSpec
 from pipelines.training.augment import CHANNELS, draw_lost, draw_slips, draw_tone, draw_view
 from pipelines.training.frames import FrameStore
+from pipelines.training.pasting import draw_patch, pasted_truth
 from pipelines.training.plan import schedule_for
 
 MIN_BOX_SLOTS = 16
@@ -25,6 +26,7 @@ class Batch(NamedTuple):
     frames: Tensor
     lookups: Tensor
     tones: Tensor
+    patches: Tensor
     boxes: Tensor
     labels: Tensor
     real: Tensor
@@ -75,8 +77,25 @@ class Batches:
         places = [position * self.spec.batch_size + slot for slot in self.slots]
         samples = [self._sample(order[at % len(order)], [self.spec.seed, epoch, at, 1]) for at in places]
         *pixels, truths = zip(*samples, strict=True)
-        tensors = [torch.from_numpy(each) for each in (*map(np.stack, pixels), *padded_targets(list(truths)))]
+        frames, lookups, tones = map(np.stack, pixels)
+        patches = self._patches([self.spec.seed, epoch, places[0], 2], lookups, tones, truths)
+        shown = list(truths)
+        for slot in np.flatnonzero(patches.any(axis=1)):
+            shown[slot] = pasted_truth(truths[slot], truths[slot - 1], patches[slot])
+        tensors = map(torch.from_numpy, (frames, lookups, tones, patches, *padded_targets(shown)))
         return Batch(*(tensor.pin_memory() if self.pin else tensor for tensor in tensors))
+
+    def _patches(
+        self, seed: list[int], lookups: np.ndarray, tones: np.ndarray, truths: tuple[Truth, ...]
+    ) -> np.ndarray:
+        if not self.spec.augment.paste or len(truths) < 2:
+            return np.zeros((0, 4), np.float32)
+        rng = np.random.default_rng(seed)
+        patches = np.stack([draw_patch(rng, truths[slot - 1]) for slot in range(len(truths))])
+        # A camera on its own takes nothing from a window that slipped.
+        alone, slipped = ~tones.any(axis=2).all(axis=1), (lookups[:, 0] != lookups[:, 1]).any(axis=(1, 2))
+        patches[(rng.random(len(truths)) >= self.spec.augment.paste) | alone & np.roll(slipped, 1)] = 0
+        return patches
 
     def _sample(self, index: int, seed: list[int]) -> tuple[np.ndarray, np.ndarray, np.ndarray, Truth]:
         rng, store, augment = np.random.default_rng(seed), self.dataset, self.spec.augment

@@ -34,7 +34,7 @@ class Learner(BaseModel):
 
     def forward(self, *tensors: Tensor, mode: str = "loss") -> dict[str, Tensor]:
         batch = Batch(*(tensor.to(self.device, non_blocking=True) for tensor in tensors))
-        rgb, thermal = render(batch.frames, batch.lookups, batch.tones, self.window_wh)
+        rgb, thermal = render(batch.frames, batch.lookups, batch.tones, batch.patches, self.window_wh)
         half = self.dtype != torch.float32
         with (
             torch.autocast(self.device.type, self.dtype if half else None, half, cache_enabled=False),
@@ -42,7 +42,7 @@ class Learner(BaseModel):
         ):
             boxes, scores = self._network(rgb, thermal)
         points = points_of(self.window_wh[::-1], tuple(self.detector.strides), self.device)
-        class_loss, box_loss = tood_loss(boxes, scores, points, Targets(*batch[3:]), self.aligned)
+        class_loss, box_loss = tood_loss(boxes, scores, points, Targets(*batch[4:]), self.aligned)
         return {"total_loss": class_loss + box_loss}
 
     def _forward_backward(self, *tensors: Tensor, updater: Updater, aligned: bool) -> Tensor:

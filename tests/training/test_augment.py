@@ -37,7 +37,7 @@ def windows(pairs, steps, budget=1e9, card=CARD, **augment):
     store = FrameStore(pairs, {"default": Rig()}, card, budget)
     batches = Batches(store, TrainSpec(batch_size=4, augment=augment))
     for batch in map(batches.at, range(steps)):
-        rgb, thermal = render(*batch[:3], tuple(batches.window_wh))
+        rgb, thermal = render(*batch[:4], tuple(batches.window_wh))
         yield from zip(rgb.numpy(), thermal.numpy(), batch.boxes[:, 0].numpy(), batch.real[:, 0], strict=True)
 
 
@@ -84,6 +84,42 @@ def test_a_camera_on_its_own_does_not_slip_from_the_boxes(pairs):
             ys, xs = np.nonzero(image > 100)
             slipped[rgb.any() and thermal.any()] += np.abs([xs.min(), ys.min()] - box[:2]).max() > 2
     assert slipped[True] > 10 and slipped[False] == 0
+
+
+def test_pasted_objects_are_labelled_and_covered_ones_are_not(pairs):
+    store = FrameStore(pairs, {"default": Rig()}, CARD, 1e9)
+    augment = {"paste": 1, "zoom": 1.5, "move": 0.2, "camera_dropout": 0.25}
+    batches, gained, black = Batches(store, TrainSpec(batch_size=4, augment=augment)), 0, 0
+    for batch in map(batches.at, range(25)):
+        rgb, thermal = (each[:, 0].numpy() for each in render(*batch[:4], tuple(batches.window_wh)))
+        black += (~rgb.any(axis=(1, 2)) | ~thermal.any(axis=(1, 2))).sum()
+        for slot, bright in enumerate(np.maximum(rgb, thermal) > 100):
+            boxes, unlabelled = batch.boxes[slot].numpy().round().astype(int), bright.copy()
+            for left, top, right, bottom in boxes[(batch.real | batch.ignore)[slot]]:
+                unlabelled[max(top - 2, 0) : bottom + 2, max(left - 2, 0) : right + 2] = False
+            assert not unlabelled.any()
+            for left, top, right, bottom in boxes[batch.real[slot]]:
+                inside = bright[top:bottom, left:right]
+                assert inside.mean() > 0.25
+                assert all(edge.any() for edge in (inside[:2], inside[-2:], inside[:, :2], inside[:, -2:]))
+            gained += int(batch.real[slot].sum()) == 2
+    assert gained > 30 and black > 35
+
+
+def test_a_pair_alone_in_its_batch_is_not_pasted_on_itself(pairs):
+    store = FrameStore(pairs, {"default": Rig()}, CARD, 1e9)
+    assert Batches(store, TrainSpec(batch_size=1, augment={"paste": 1})).at(0).real.sum() == 1
+
+
+def test_a_camera_on_its_own_takes_no_slipped_patch(pairs):
+    store = FrameStore(pairs, {"default": Rig()}, CARD, 1e9)
+    augment = {"paste": 1, "camera_dropout": 0.25, "camera_shift": 0.05}
+    batches, slipped_into = Batches(store, TrainSpec(batch_size=4, augment=augment)), set()
+    for batch in map(batches.at, range(40)):
+        for slot in np.flatnonzero(batch.patches.any(dim=1)):
+            if not batch.lookups[slot - 1, 0].equal(batch.lookups[slot - 1, 1]):
+                slipped_into.add(int(batch.tones[slot].any(dim=1).sum()))
+    assert slipped_into == {4}
 
 
 def test_the_cache_budget_changes_no_pixel(pairs):

@@ -51,7 +51,7 @@ def detector_on(device, fusion="bgf", backbone="resnet_mini"):
 def batch_on(device):
     targets = map(torch.from_numpy, padded_targets([make_truth([[5, 9, 50, 44]], [1]), make_truth()]))
     pixels = torch.zeros(2, 64, 64, 4, dtype=torch.uint8), torch.zeros(2, 2, 2, 2), torch.ones(2, 4, 5)
-    return Batch(*(each.to(device) for each in (*pixels, *targets)))
+    return Batch(*(each.to(device) for each in (*pixels, torch.ones(2, 4), *targets)))
 
 
 @pytest.mark.parametrize(
