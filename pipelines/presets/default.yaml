@@ -15,6 +15,7 @@ train:
   augment:
     zoom: 1.7
     move: 0.15
+    paste: 0.5
     gain: 0.3
     lighting: 0.1
     polarity: 0.03

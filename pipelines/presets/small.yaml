@@ -17,6 +17,7 @@ train:
     crop_wh: [256, 256]
     zoom: 1.5
     move: 0.1
+    paste: 0.5
     gain: 0.3
     lighting: 0.1
     polarity: 0.03
