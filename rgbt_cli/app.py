@@ -1,7 +1,7 @@
 """The entry point."""
 
 import atexit
-import gc
+import os
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -48,9 +48,23 @@ for _name in COMMANDS:
     app.command(_name, cls=Command, short_help=_callback.__doc__)(_callback)
 
 
+def _leave(statuses: list[int]) -> None:
+    """Spares taking the interpreter apart, which takes over a second once PyTorch is loaded."""
+    if statuses:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(statuses[0])
+
+
 def main() -> None:
     # A name that the terminal's encoding lacks is spelled out, as it already is on standard error.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    # Spares the last collection, which takes over a second once PyTorch is loaded.
-    atexit.register(gc.freeze)
-    app(prog_name="rgbt")
+    statuses: list[int] = []
+    # Registered first, so it runs after the libraries' own exit handlers.
+    atexit.register(_leave, statuses)
+    try:
+        app(prog_name="rgbt")
+    except SystemExit as stop:
+        if "torch" in sys.modules and isinstance(stop.code, int):
+            statuses.append(stop.code)
+        raise

@@ -154,6 +154,15 @@ def test_a_result_that_cannot_be_written_is_one_error(tmp_path, flags):
     assert done.returncode == 1 and len(done.stderr.splitlines()) == 2 and "No space" in done.stderr
 
 
+@pytest.mark.parametrize(("options", "status"), [((), 0), (("--device", "cuda:99"), 2)])
+def test_a_command_that_loads_pytorch_ends_cleanly_with_its_status(trained, options, status):
+    quick = "--no-memory", "--set", "bench.seconds=0", "--workspace", trained.folder.parents[1]
+    command = [sys.executable, "-m", "rgbt_cli", "bench", *quick, *options]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == status and "leaked" not in done.stderr
+    assert "cuda:99" in done.stderr if status else "Saved in" in done.stdout
+
+
 def completions(line):
     words = {"COMP_WORDS": line, "COMP_CWORD": str(len(f"{line}x".split()) - 1)}
     return (
