@@ -8,6 +8,7 @@ from typing import Any
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 import timm
+from huggingface_hub import constants as hub
 from torch import nn
 
 from pipelines.errors import InputError, RgbtError
@@ -20,6 +21,8 @@ MINI: dict[str, tuple[str, dict[str, Any]]] = {
 }
 # Where the bare name would give other weights than the paper's.
 TAGGED = {"resnet50": "resnet50.tv_in1k", "convnext_tiny": "convnext_tiny.fb_in1k"}
+LONGEST_WAIT_S = 86_400
+"""Mirrors ask for time-outs of years, which overflow the HTTP library's clock."""
 
 
 def build_backbone(spec: ModelSpec, pretrained: bool) -> tuple[nn.Module, list[int]]:
@@ -58,6 +61,8 @@ def _create(name: str, options: dict[str, Any]) -> nn.Module:
 def _with_weights(name: str, options: dict[str, Any], file: str | None) -> nn.Module:
     if file and not Path(file).is_file():
         raise InputError(f"model.backbone_weights: {file} does not exist.", "Check the path.")
+    hub.HF_HUB_ETAG_TIMEOUT = min(hub.HF_HUB_ETAG_TIMEOUT, LONGEST_WAIT_S)
+    hub.HF_HUB_DOWNLOAD_TIMEOUT = min(hub.HF_HUB_DOWNLOAD_TIMEOUT, LONGEST_WAIT_S)
     try:
         source = {"file": file} if file else {}
         return timm.create_model(name, pretrained=True, pretrained_cfg_overlay=source, **options)
