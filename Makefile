@@ -29,8 +29,9 @@ lint: .venv/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Two processes of one thread each. Files keep their order, so that the slow ones do not all come last.
 test: lint
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 # Times the last trained run, training the demo first if there is none.
 bench: .venv/.installed
